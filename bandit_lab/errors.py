@@ -22,22 +22,6 @@ def require(condition: object, message: str) -> None:
         raise BanditError(message)
 
 
-def require_number(name: str, value: object, low: float, high: float = float("inf"), *, strict: bool = False) -> None:
-    """Refuse anything but a finite number in [low, high], or in (low, high) if `strict`."""
-    inside = isinstance(value, int | float) and (low < value < high if strict else low <= value <= high)
-    if not inside or isinstance(value, bool) or value == float("inf"):
-        if high == float("inf"):
-            wanted = f"above {low:g}" if strict else f"of at least {low:g}"
-        else:
-            wanted = f"{'strictly ' if strict else ''}between {low:g} and {high:g}"
-        raise BanditError(f"{name} must be a number {wanted}, not {value!r}.")
-
-
-def require_count(name: str, value: object, low: int = 1, high: int = 10**12) -> None:
-    if not isinstance(value, int) or isinstance(value, bool) or not low <= value <= high:
-        raise BanditError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
-
-
 def require_choice(kind: str, name: object, valid: Iterable[str]) -> None:
     if name not in (valid := list(valid)):
         raise unknown(kind, name, valid)

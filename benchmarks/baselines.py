@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from bandit_lab import jit
+from bandit_lab.compiler import jit
 from benchmarks.timing import Timed, timed
-from benchmarks.workloads import dealt
+from benchmarks.workloads import first_block
 
 
 def numpy_linucb(environment: Any, rounds: int, alpha: float = 0.5) -> Timed:
-    block = dealt(environment, rounds)
+    block = first_block(environment, rounds)
     k, d = block.rewards.shape[1], block.rounds.contexts.shape[1]
 
     def work() -> float:
@@ -31,7 +31,7 @@ def numpy_linucb(environment: Any, rounds: int, alpha: float = 0.5) -> Timed:
 
 
 def numpy_exp4p(environment: Any, rounds: int, delta: float = 0.05) -> Timed:
-    block, world = dealt(environment, rounds), environment.start(0, rounds)
+    block, world = first_block(environment, rounds), environment.start(0, rounds)
     advice = world.policies(None).advisor.rows.astype(np.intp)
     k, n = world.n_actions, advice.shape[1]
     p_min, bonus = math.sqrt(math.log(n) / (k * rounds)), math.sqrt(math.log(n / delta) / (k * rounds))

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bandit_lab.arrays import Floats, ids
+from bandit_lab.core.arrays import Floats, ids
+from bandit_lab.core.rounds import Rounds
 from bandit_lab.logs.log import Events, Log, LogInfo
 from bandit_lab.offline.evaluation import evaluate
-from bandit_lab.rounds import Rounds
 from benchmarks.timing import peak_megabytes
 
 N_ACTIONS, BLOCK, RESAMPLES = 20, 20_000, 1000

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.timing import Timed, timed
-from benchmarks.workloads import dealt
+from benchmarks.workloads import first_block
 
 
 def _features(values: np.ndarray) -> str:
@@ -33,7 +33,7 @@ def _vw(lines: list[str], options: list[str], rounds: int) -> Timed:
 
 
 def vw_cbify(environment: Any, rounds: int) -> Timed:
-    block = dealt(environment, rounds)
+    block = first_block(environment, rounds)
     labels = block.rewards.argmax(axis=1) + 1
     lines = [f"{label} |x {_features(x[:-1])}" for label, x in zip(labels, block.rounds.contexts, strict=True)]
     result = _vw(lines, ["--cbify", str(block.rewards.shape[1])], rounds)
@@ -56,7 +56,7 @@ def vw_explore_eval(path: str, events: int, n_actions: int) -> Timed:
 def river_linucb(environment: Any, rounds: int) -> Timed:
     from river import bandit
 
-    block = dealt(environment, rounds)
+    block = first_block(environment, rounds)
     contexts, arms = [dict(enumerate(x)) for x in block.rounds.contexts.tolist()], list(range(block.rewards.shape[1]))
 
     def work() -> float:
@@ -74,7 +74,7 @@ def river_linucb(environment: Any, rounds: int) -> Timed:
 def river_ucb(environment: Any, rounds: int) -> Timed:
     from river import bandit
 
-    table = dealt(environment, rounds).rewards.tolist()
+    table = first_block(environment, rounds).rewards.tolist()
     arms: Any = list(range(len(table[0])))
 
     def work() -> float:

@@ -1,4 +1,4 @@
-"""bandit-lab beside NumPy, river and Vowpal Wabbit, in rounds or events a second."""
+"""bandit-lab beside NumPy, river and Vowpal Wabbit, in rounds or events per second."""
 
 import os
 import tempfile
@@ -10,7 +10,7 @@ from bandit_lab.environments.experts import Experts
 from bandit_lab.environments.piecewise import Bernoulli, Switching
 from benchmarks import baselines, peers
 from benchmarks.timing import Row, Timed, alone, race, timed
-from benchmarks.workloads import Labelled, dealt, our_loop, our_whole_path, run_stored
+from benchmarks.workloads import Labelled, first_block, our_loop, our_whole_path, run_stored
 
 
 def both_ways(environment: object, algorithm: str, rounds: int, seeds: int) -> dict[str, Timed]:
@@ -59,7 +59,7 @@ def two_experts() -> list[Row]:
 def _write_log(path: str, events: int, n_actions: int) -> Timed:
     import pandas as pd
 
-    block = dealt(Labelled(n_actions), events)
+    block = first_block(Labelled(n_actions), events)
     actions = np.random.default_rng(0).integers(n_actions, size=events)
     columns = {"action": actions, "reward": block.rewards[np.arange(events), actions], "propensity": 1 / n_actions}
     pd.DataFrame(columns | {f"x{j}": x for j, x in enumerate(block.rounds.contexts.T[:-1])}).to_parquet(path)

@@ -6,9 +6,9 @@ import tempfile
 
 import numpy as np
 
-from bandit_lab import jit
+from bandit_lab.compiler import jit
+from bandit_lab.core.seeds import stream
 from bandit_lab.environments.piecewise import Switching
-from bandit_lab.seeds import stream
 from benchmarks.timing import Row, Timed, alone, timed
 from benchmarks.workloads import our_whole_path, run_stored
 
@@ -56,7 +56,7 @@ def measure() -> list[Row]:
         for work, value, unit in (
             ("100,000 trials of 1,000 rounds", short.seconds, "s"),
             ("files that they are stored in", short.reward, "files"),
-            ("overhead a trial, beyond its rounds", 1e6 * overhead, "µs"),
+            ("overhead per trial, beyond its rounds", 1e6 * overhead, "µs"),
             ("seeding three generators and one compiled call", 1e6 / least.rate, "µs"),
             ("the first over the second (target: at most 3)", overhead * least.rate, "times"),
             ("two workers over one (target: at least 1.8)", one / two, "times"),

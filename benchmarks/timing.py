@@ -17,7 +17,7 @@ class Timed(NamedTuple):
     rounds: int
     seconds: float
     reward: float
-    """A round's mean."""
+    """The mean per round."""
     peak_mb: float = 0.0
 
     @property

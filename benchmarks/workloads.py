@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bandit_lab.arrays import Ints
+from bandit_lab.core.arrays import Ints
 from bandit_lab.environments.linear import Linear
 from bandit_lab.environments.world import TRUE_LABEL, Block, CheckedBlock, World
+from bandit_lab.protocols.factory import learner_factory
 from bandit_lab.protocols.online import play
-from bandit_lab.runner.recipe import Recipe
-from bandit_lab.runner.specs import as_spec, resolved
-from bandit_lab.runner.trials import online_problem
+from bandit_lab.protocols.online_trial import OnlineTrial
+from bandit_lab.runner.presets import as_component, as_spec
 from benchmarks.timing import Timed, timed
 
 
@@ -28,13 +28,13 @@ class Labelled:
         linear = Linear(self.n_actions, self.n_features).start(seed, horizon)
 
         def block(t: Ints) -> Block:
-            dealt = linear.block(t)
-            return Block(np.eye(self.n_actions)[np.asarray(dealt.means).argmax(axis=1)], contexts=dealt.contexts)
+            rounds = linear.block(t)
+            return Block(np.eye(self.n_actions)[np.asarray(rounds.means).argmax(axis=1)], contexts=rounds.contexts)
 
         return replace(linear, block=block, comparator=TRUE_LABEL)
 
 
-def dealt(environment: Any, rounds: int) -> CheckedBlock:
+def first_block(environment: Any, rounds: int) -> CheckedBlock:
     return next(environment.start(0, rounds).blocks(rounds, rounds))
 
 
@@ -49,13 +49,13 @@ class Prepared:
 
 
 def our_loop(environment: Any, algorithm: str, rounds: int) -> Timed:
-    world = environment.start(0, rounds)
-    problem, recipe = online_problem(environment, world, rounds, 0), Recipe(resolved(as_spec("algorithm", algorithm)))
+    factory = learner_factory(as_component("algorithm", algorithm))
+    world, problem, _ = OnlineTrial(environment, factory, rounds).start(0)
     prepared: Any = Prepared(world, rounds)
     played: list = []
 
     def work() -> float:
-        played[:] = play(recipe.build(problem).learner, prepared, rounds, 0)
+        played[:] = play(factory.build(problem).learner, prepared, problem)
         return 0.0
 
     result = timed(rounds, work, repeats=5)
@@ -67,13 +67,13 @@ def run_stored(
     environment: Any, algorithm: Any, horizon: int | None, seeds: int, n_jobs: int = 1, **config: Any
 ) -> tuple[float, int]:
     """Plan, generate, play, score and store. Returns the mean reward and the number of files."""
-    from bandit_lab import store
-    from bandit_lab.runner.run import run
-    from bandit_lab.runner.workers import Backend
+    from bandit_lab.runner import store
+    from bandit_lab.runner.plan import plan
+    from bandit_lab.runner.run import run_trials
 
     study = {"environment": as_spec("environment", environment), "algorithm": {"it": algorithm}, "horizon": horizon}
     with tempfile.TemporaryDirectory() as folder:
-        done = run(study | {"seeds": seeds, **config}, Path(folder), Backend(n_jobs), progress=False)
+        done = run_trials(plan(study | {"seeds": seeds, "n_jobs": n_jobs, **config}, Path(folder)), progress=False)
         done.raise_failures()
         trials = store.read(Path(folder), done.manifest["cells"][0]["key"], range(seeds)).to_pydict()
         return sum(trials["reward"]) / sum(trials["rounds"]), len(list(Path(folder).rglob("*.parquet")))

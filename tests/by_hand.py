@@ -3,7 +3,7 @@
 import numpy as np
 
 from bandit_lab import Problem, Round
-from bandit_lab.arrays import floats, ids
+from bandit_lab.core.arrays import floats, ids
 from bandit_lab.policies.classes import table
 
 

@@ -1,1 +1,1 @@
-"""The learners, one a file."""
+"""The learners, and the models that several of them share."""

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import play_best
-from bandit_lab.jit import compiled
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import play_best
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 from bandit_lab.policies.memberships import GivenMemberships, memberships
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
 
 
 @compiled

@@ -2,23 +2,32 @@
 
 from typing import NamedTuple, Self
 
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import play_best
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import spread_absent
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import play_best
+from bandit_lab.core.parameters import (
+    StrictProbability,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import spread_absent
 from bandit_lab.policies.plausible import Plausible
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
 
 
 @compiled
 class UniformOverActions(NamedTuple):
-    """Plays uniformly among the actions that some plausible policy advises. `defector` costs it about T/2."""
+    """Plays uniformly among the actions that some plausible policy advises. `defector` costs it about T/2.
+
+    Args:
+        delta: δ, the probability that the confidence bounds rule out the best policy.
+    """
 
     plausible: Plausible
 
     @classmethod
-    def build(cls, problem: Problem, delta: float = 0.05) -> Self:
+    @validated
+    def build(cls, problem: Problem, delta: StrictProbability = 0.05) -> Self:
         return cls(Plausible.build(problem, delta))
 
     def predict(self, round: Round, p: Floats) -> None:
@@ -33,12 +42,17 @@ class UniformOverActions(NamedTuple):
 
 @compiled
 class UniformOverHypotheses(NamedTuple):
-    """Follows a plausible policy drawn uniformly. `needle` costs it T, more often than not."""
+    """Follows a plausible policy drawn uniformly. `needle` costs it T, more often than not.
+
+    Args:
+        delta: δ, the probability that the confidence bounds rule out the best policy.
+    """
 
     plausible: Plausible
 
     @classmethod
-    def build(cls, problem: Problem, delta: float = 0.05) -> Self:
+    @validated
+    def build(cls, problem: Problem, delta: StrictProbability = 0.05) -> Self:
         return cls(Plausible.build(problem, delta))
 
     def predict(self, round: Round, p: Floats) -> None:

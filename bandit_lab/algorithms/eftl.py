@@ -1,34 +1,40 @@
 import math
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from bandit_lab.algorithms.tuning import exploration_share
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import play_uniformly
-from bandit_lab.errors import require_count
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import Totals, credit_one
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import play_uniformly
+from bandit_lab.core.parameters import (
+    Count,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import LeaderScores, credit_one
 
 
 @compiled
 class ExploreThenFollow(NamedTuple):
     """Plays uniformly for τ rounds, then follows their leader for good: the tutorial's EFTL-τ.
 
-    On iid data, τ ∼ T^⅔ (K ln N)^⅓ gives regret of that order with high probability. A round costs O(N). The
-    tutorial states no constant for τ; ours is 1, with τ capped at T.
+    On iid data, a τ of order T^⅔ (K ln N)^⅓ gives regret of that order with high probability. A round costs O(N).
+
+    Args:
+        tau: τ, the number of uniform rounds. The tutorial states no constant, so by default it is T^⅔ (K ln N)^⅓,
+            capped at T.
     """
 
-    totals: Totals
+    totals: LeaderScores
     tau: int
     f: Floats
 
     @classmethod
-    def build(cls, problem: Problem, tau: int | None = None) -> Self:
+    @validated
+    def build(cls, problem: Problem, tau: Annotated[int, Count(0)] | None = None) -> Self:
         tau = math.ceil(problem.horizon * exploration_share(problem)) if tau is None else tau
-        require_count("tau", tau, low=0)
         return cls(problem.policies.totals(), tau, np.zeros(problem.n_actions))
 
     def predict(self, round: Round, p: Floats) -> None:

@@ -1,15 +1,19 @@
 import math
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints, ints
-from bandit_lab.distributions import play_uniformly
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import credit_one
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ints, ints
+from bandit_lab.core.distributions import play_uniformly
+from bandit_lab.core.parameters import (
+    NonNegative,
+    Number,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import credit_one
 
 
 @compiled
@@ -35,13 +39,15 @@ class Epochs(NamedTuple):
 
 @compiled
 class EpochGreedy(NamedTuple):
-    """Epoch-greedy (Langford and Zhang, 2007): one uniform round, then ever more rounds of the leader on those alone.
+    """Epoch-greedy (Langford and Zhang, 2007): each epoch is one uniform round, then ever more greedy ones.
 
-    On iid data its regret is O(T^⅔ (K ln N)^⅓), and it never reads the horizon. Epoch l exploits for
-    ⌈c√(l / (K ln N))⌉ rounds, where c is `exploitation`; we assume c = 1. A round costs O(N).
+    On iid data its regret is O(T^⅔ (K ln N)^⅓), and it never reads the horizon. The greedy rounds follow the policy
+    that did best in the uniform ones. A round costs O(N).
 
-    With a scikit-learn classifier as `oracle`, that is the policy class and ln N is taken to be the number of
-    features. Departure: it is refitted once its examples have grown by the share `refit_growth`; 0 is the paper's rule.
+    Args:
+        exploitation: c, where epoch l has ⌈c√(l / (K ln N))⌉ greedy rounds. The default of 1 is our assumption.
+        oracle: A scikit-learn classifier to use as the policy class. ln N is then taken to be the number of features.
+        refit_growth: The oracle is refitted once its examples have grown by this share. 0 is the paper's rule.
     """
 
     totals: Any
@@ -49,9 +55,14 @@ class EpochGreedy(NamedTuple):
     f: Floats
 
     @classmethod
-    def build(cls, problem: Problem, exploitation: float = 1.0, oracle: Any = None, refit_growth: float = 0.05) -> Self:
-        require_number("exploitation", exploitation, 0, 1e9, strict=True)
-        require_number("refit_growth", refit_growth, 0)
+    @validated
+    def build(
+        cls,
+        problem: Problem,
+        exploitation: Annotated[float, Number(0, 1e9, strict=True)] = 1.0,
+        oracle: Any = None,
+        refit_growth: NonNegative = 0.05,
+    ) -> Self:
         totals: Any
         if oracle is None:
             totals, log_n = problem.policies.totals(), problem.log_n

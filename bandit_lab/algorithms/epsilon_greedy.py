@@ -3,13 +3,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bandit_lab.algorithms.tuning import exploration_share
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import explore
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import Totals, credit_one
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import explore
+from bandit_lab.core.parameters import (
+    Probability,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import LeaderScores, credit_one
 
 
 @compiled
@@ -18,16 +21,19 @@ class EpsilonGreedy(NamedTuple):
 
     On iid data, the default ε = (K ln N / T)^⅓ gives regret O(T^⅔ (K ln N)^⅓) (Langford and Zhang, 2007). A round
     costs O(N). Departure: every round is learned from, not only the uniform ones.
+
+    Args:
+        epsilon: ε, the probability of playing uniformly. By default it is (K ln N / T)^⅓, capped at 1.
     """
 
-    totals: Totals
+    totals: LeaderScores
     epsilon: float
     f: Floats
 
     @classmethod
-    def build(cls, problem: Problem, epsilon: float | None = None) -> Self:
+    @validated
+    def build(cls, problem: Problem, epsilon: Probability | None = None) -> Self:
         epsilon = exploration_share(problem) if epsilon is None else epsilon
-        require_number("epsilon", epsilon, 0, 1)
         return cls(problem.policies.totals(), float(epsilon), np.zeros(problem.n_actions))
 
     def predict(self, round: Round, p: Floats) -> None:

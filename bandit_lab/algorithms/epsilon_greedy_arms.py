@@ -1,28 +1,35 @@
 from typing import NamedTuple, Self
 
 from bandit_lab.algorithms.arm_means import ArmMeans
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import explore
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import explore
+from bandit_lab.core.parameters import (
+    Probability,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 
 
 @compiled
 class EpsilonGreedyArms(NamedTuple):
     """Plays the action with the best mean reward so far, and uniformly a share ε of the time. It ignores the context.
 
-    A fixed ε costs regret linear in T. A round costs O(K). An untried action's mean counts as 0. `segmented` runs a
-    copy for each cluster of users, as in the LinUCB paper (Li, Chu, Langford and Schapire, 2010).
+    A fixed ε costs regret linear in T. A round costs O(K). An untried action's mean counts as 0.
+
+    Args:
+        epsilon: ε, the probability of playing uniformly.
+        segmented: Whether to run a separate copy for each cluster of users, as in Li, Chu, Langford and Schapire
+            (2010).
     """
 
     arms: ArmMeans
     epsilon: float
 
     @classmethod
-    def build(cls, problem: Problem, epsilon: float = 0.1, segmented: bool = False) -> Self:
-        require_number("epsilon", epsilon, 0, 1)
+    @validated
+    def build(cls, problem: Problem, epsilon: Probability = 0.1, segmented: bool = False) -> Self:
         return cls(ArmMeans.build(problem, segmented), float(epsilon))
 
     def predict(self, round: Round, p: Floats) -> None:

@@ -1,21 +1,21 @@
 from typing import NamedTuple, Self
 
-from bandit_lab.arrays import Floats
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import Totals
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import LeaderScores
 
 
 @compiled
 class EmpiricalRiskMinimiser(NamedTuple):
     """The tutorial's supervised baseline: it is shown every action's reward, and follows the best policy so far.
 
-    On iid data its regret is O(√(T ln N)) with high probability. It is no bandit learner, so it cannot run on a log.
+    On iid data its regret is O(√(T ln N)) with high probability. It needs every reward, so it cannot run on a log.
     A round costs O(N).
     """
 
-    totals: Totals
+    totals: LeaderScores
 
     @classmethod
     def build(cls, problem: Problem) -> Self:

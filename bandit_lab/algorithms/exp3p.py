@@ -3,14 +3,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import mix_in_floor, play_best
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import Weights
-from bandit_lab.policies.classes import constants
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import mix_in_floor, play_best
+from bandit_lab.core.parameters import (
+    StrictProbability,
+    validated,
+)
+from bandit_lab.core.problem import Problem, constants
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import SoftmaxScores
 
 
 @compiled
@@ -20,9 +22,12 @@ class Exp3P(NamedTuple):
     With probability 1 − δ its regret to the best action is O(√(KT ln(KT/δ))), against any adversary. It ignores the
     context. A round costs O(K). We assume the constants α = 2√ln(KT/δ) and γ = min(⅗, 2√(3K ln K / 5T)), which were
     not checked against the paper. Departure: an absent action's weight is shared among the available ones.
+
+    Args:
+        delta: δ, the probability with which the guarantee may fail.
     """
 
-    weights: Weights
+    weights: SoftmaxScores
     p_min: float
     """The paper's γ/K."""
     bonus: float
@@ -30,8 +35,8 @@ class Exp3P(NamedTuple):
     f: Floats
 
     @classmethod
-    def build(cls, problem: Problem, delta: float = 0.05) -> Self:
-        require_number("delta", delta, 0, 1, strict=True)
+    @validated
+    def build(cls, problem: Problem, delta: StrictProbability = 0.05) -> Self:
         k, horizon = max(problem.pool_size, 2), problem.horizon
         gamma = min(3 / 5, 2 * math.sqrt(3 * k * math.log(k) / (5 * horizon)))
         bonus = 2 * math.sqrt(math.log(k * horizon / delta) / (k * horizon))

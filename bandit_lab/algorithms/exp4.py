@@ -1,36 +1,46 @@
 import math
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from bandit_lab.algorithms.tuning import probability_floor
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import mix_in_floor, play_best
-from bandit_lab.errors import require_choice
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import Weights, credit_one
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import mix_in_floor, play_best
+from bandit_lab.core.parameters import (
+    OneOf,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import SoftmaxScores, credit_one
 
 
 @compiled
 class Exp4(NamedTuple):
     """Exp4 (Auer, Cesa-Bianchi, Freund and Schapire, 2002), in the form that the tutorial gives.
 
-    Its expected regret is O(√(KT ln N)) against an oblivious adversary. One run's can be far larger. A round costs
-    what Exp4.P's does.
+    Its expected regret is O(√(KT ln N)) against an oblivious adversary. The regret of a single run can be far larger.
+    A round costs the same as in Exp4.P.
 
-    `tuning: tutorial` takes p_min = √(ln N / KT). `tuning: auer` divides that by √(e − 1), which minimises the
-    original bound. The original's γ is K · p_min.
+    Args:
+        p_min: The least probability of any action, at most 1/K. The original paper's γ is K · p_min.
+        tuning: The default for p_min. `tutorial` is √(ln N / KT). `auer` divides that by √(e − 1), which minimises the
+            original bound.
     """
 
-    weights: Weights
+    weights: SoftmaxScores
     p_min: float
     f: Floats
 
     @classmethod
-    def build(cls, problem: Problem, p_min: float | None = None, tuning: str = "tutorial") -> Self:
-        require_choice("tuning", tuning, ("tutorial", "auer"))
+    @validated
+    def build(
+        cls,
+        problem: Problem,
+        p_min: float | None = None,
+        tuning: Annotated[str, OneOf("tutorial", "auer")] = "tutorial",
+    ) -> Self:
         p_min = probability_floor(problem, p_min, 1 if tuning == "tutorial" else 1 / math.sqrt(math.e - 1))
         return cls(problem.policies.weights(), p_min, np.zeros(problem.n_actions))
 

@@ -3,34 +3,41 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import Weights, credit_one
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.parameters import (
+    NonNegative,
+    Positive,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import SoftmaxScores, credit_one
 
 
 @compiled
 class Exp4IX(NamedTuple):
-    """Exp4-IX (Neu, 2015): no floor and no bonus. It explores by understating the loss of a rarely played action.
+    """Exp4-IX (Neu, 2015): explores by understating the loss of a rarely played action, with no floor or bonus.
 
     For every δ at once, with probability 1 − δ its regret is O(√(KT ln N) + √(KT / ln N) · ln(1/δ)), against any
-    adversary. A round costs what Exp4.P's does. We assume the tuning η = 2γ = √(2 ln N / KT), which was not checked
-    against the paper.
+    adversary. A round costs the same as in Exp4.P. The default tuning is assumed, and was not checked against
+    the paper.
+
+    Args:
+        eta: η, the learning rate. By default it is √(2 ln N / KT).
+        gamma: γ, which is added to the propensity that divides a loss. By default it is η/2.
     """
 
-    weights: Weights
+    weights: SoftmaxScores
     eta: float
     gamma: float
     f: Floats
 
     @classmethod
-    def build(cls, problem: Problem, eta: float | None = None, gamma: float | None = None) -> Self:
+    @validated
+    def build(cls, problem: Problem, eta: Positive | None = None, gamma: NonNegative | None = None) -> Self:
         eta = math.sqrt(2 * problem.log_n / (problem.pool_size * problem.horizon)) if eta is None else eta
-        require_number("eta", eta, 0, strict=True)
         gamma = eta / 2 if gamma is None else gamma
-        require_number("gamma", gamma, 0)
         return cls(problem.policies.weights(), float(eta), float(gamma), np.zeros(problem.n_actions))
 
     def predict(self, round: Round, p: Floats) -> None:

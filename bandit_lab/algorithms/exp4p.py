@@ -1,15 +1,15 @@
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from bandit_lab.algorithms.tuning import confidence_bonus, probability_floor
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import mix_in_floor, play_best, raise_to_floor
-from bandit_lab.errors import require_choice
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import Weights
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import mix_in_floor, play_best, raise_to_floor
+from bandit_lab.core.parameters import OneOf, StrictProbability, validated
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import SoftmaxScores
 
 
 @compiled
@@ -17,23 +17,34 @@ class Exp4P(NamedTuple):
     """Exp4.P (Beygelzimer, Langford, Li, Reyzin and Schapire, 2011).
 
     With probability 1 − δ its regret to the best expert is at most 6√(KT ln(N/δ)), against any adversary, provided
-    that ln(N/δ) ≤ KT and that the class holds the uniform expert (`uniform_expert: true`). A round costs what the
-    class's score table does: O(N), O(NK) for stochastic advice, O(BK) for the cluster product.
+    that ln(N/δ) ≤ KT and that the class holds the uniform expert (`uniform_expert: true`). A round costs O(N) for
+    deterministic policies, O(NK) for stochastic ones, and O(BK) for the cluster product.
 
-    `floor: mix` is the paper's Algorithm 1 and `floor: raise` its Algorithm 2. Departure: p_min is capped at 1/K.
+    Departure: the default p_min is capped at 1/K.
+
+    Args:
+        delta: δ, the probability with which the guarantee may fail.
+        p_min: The least probability of any action, at most 1/K. By default it is √(ln N / KT).
+        floor: How p_min is enforced. `mix` is the paper's Algorithm 1, and `raise` is its Algorithm 2.
     """
 
-    weights: Weights
+    weights: SoftmaxScores
     p_min: float
     bonus: float
     mixes: bool
     f: Floats
 
     @classmethod
-    def build(cls, problem: Problem, delta: float = 0.05, p_min: float | None = None, floor: str = "mix") -> Self:
-        require_choice("floor", floor, ("mix", "raise"))
-        settings = (probability_floor(problem, p_min), confidence_bonus(problem, delta), floor == "mix")
-        return cls(problem.policies.weights(), *settings, np.zeros(problem.n_actions))
+    @validated
+    def build(
+        cls,
+        problem: Problem,
+        delta: StrictProbability = 0.05,
+        p_min: float | None = None,
+        floor: Annotated[str, OneOf("mix", "raise")] = "mix",
+    ) -> Self:
+        tuning = (probability_floor(problem, p_min), confidence_bonus(problem, delta), floor == "mix")
+        return cls(problem.policies.weights(), *tuning, np.zeros(problem.n_actions))
 
     def predict(self, round: Round, p: Floats) -> None:
         self.weights.vote(round, p)

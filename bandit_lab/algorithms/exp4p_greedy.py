@@ -1,27 +1,37 @@
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 from bandit_lab.algorithms.exp4p import Exp4P
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import explore
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import explore
+from bandit_lab.core.parameters import (
+    Number,
+    StrictProbability,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 
 
 @compiled
 class Exp4PGreedy(NamedTuple):
     """The baseline of the Exp4.P paper's experiment: Exp4.P's update, with the top vote played 1 − ε of the time.
 
-    It has no guarantee, and costs what Exp4.P does. The paper gives neither ε nor the update in full; these are ours.
+    It has no guarantee, and costs the same as Exp4.P. The paper gives neither ε nor the full update, so both are ours.
+
+    Args:
+        epsilon: ε, the probability of playing uniformly.
+        delta: δ, which sets the size of Exp4.P's confidence bonus.
     """
 
     exp4p: Exp4P
     epsilon: float
 
     @classmethod
-    def build(cls, problem: Problem, epsilon: float = 0.1, delta: float = 0.05) -> Self:
-        require_number("epsilon", epsilon, 1e-9, 1)
+    @validated
+    def build(
+        cls, problem: Problem, epsilon: Annotated[float, Number(1e-9, 1)] = 0.1, delta: StrictProbability = 0.05
+    ) -> Self:
         return cls(Exp4P.build(problem, delta), float(epsilon))
 
     def predict(self, round: Round, p: Floats) -> None:

@@ -2,11 +2,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import Totals, credit_one
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import LeaderScores, credit_one
 
 
 @compiled
@@ -17,7 +17,7 @@ class FollowTheLeader(NamedTuple):
     afresh and uniformly each round.
     """
 
-    totals: Totals
+    totals: LeaderScores
     f: Floats
 
     @classmethod

@@ -3,16 +3,21 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints, ints
-from bandit_lab.distributions import mix_in_floor
-from bandit_lab.errors import require, require_number
-from bandit_lab.jit import compiled
-from bandit_lab.policies.classes import listed
-from bandit_lab.policies.deterministic import Advisor
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ints, ints
+from bandit_lab.core.deterministic_scores import Advisor
+from bandit_lab.core.distributions import mix_in_floor
+from bandit_lab.core.parameters import (
+    Positive,
+    StrictProbability,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.errors import require
+from bandit_lab.policies.classes import as_listed
 
-MOST_HISTORY_BYTES = 500_000_000
+MAX_HISTORY_BYTES = 500_000_000
 # Rounding must not keep the solver going once a constraint is met.
 SLACK = 1e-9
 
@@ -119,11 +124,16 @@ class ILoveToConBandits(NamedTuple):
     """ILOVETOCONBANDITS (Agarwal, Hsu, Kale, Langford, Li and Schapire, 2014): Exp4.P's rate from an arg max oracle.
 
     On iid data its regret is O(√(KT ln(TN/δ)) + K ln(TN/δ)) with probability 1 − δ, from Õ(√(KT / ln(N/δ))) oracle
-    calls in all. It solves for new weights whenever the number of rewards seen doubles. The proof needs ψ = 100, which
-    explores heavily. A round costs O(N), and a call of our oracle O(tN).
+    calls in all. It solves for new weights whenever the number of rewards seen doubles. A round costs O(N), and a call
+    of our oracle costs O(tN).
 
     Departures: K counts every action id, and advice for an absent action goes to a fixed available one. If a log
     outlasts the expected horizon, the last weights stay.
+
+    Args:
+        delta: δ, the probability with which the guarantee may fail.
+        psi: ψ, which sets how much estimated regret a policy may have and still be explored. The proof needs 100, which
+            explores heavily. A smaller ψ learns sooner, and has no guarantee.
     """
 
     advisor: Advisor
@@ -134,15 +144,14 @@ class ILoveToConBandits(NamedTuple):
     stand_ins: Ints
 
     @classmethod
-    def build(cls, problem: Problem, delta: float = 0.05, psi: float = 100.0) -> Self:
-        require_number("delta", delta, 0, 1, strict=True)
-        require_number("psi", psi, 0, strict=True)
-        policies, k = listed(problem.policies), problem.n_actions
+    @validated
+    def build(cls, problem: Problem, delta: StrictProbability = 0.05, psi: Positive = 100.0) -> Self:
+        policies, k = as_listed(problem.policies), problem.n_actions
         n, rounds = policies.size, 1 << (problem.horizon.bit_length() - 1)
         require(k <= 2**16, f"It takes at most {2**16:,} actions.")
         require(
-            rounds * (2 * n + 16 * (k + 1)) <= MOST_HISTORY_BYTES,
-            f"{rounds:,} rounds of {n:,} policies and {k:,} actions need over {MOST_HISTORY_BYTES // 10**6} MB.",
+            rounds * (2 * n + 16 * (k + 1)) <= MAX_HISTORY_BYTES,
+            f"{rounds:,} rounds of {n:,} policies and {k:,} actions need over {MAX_HISTORY_BYTES // 10**6} MB.",
         )
         tie_breaks = SLACK * problem.rng("ties").random(n)
         past = (np.zeros((rounds, n), np.uint16), np.zeros(rounds, np.int64), np.zeros(rounds))

@@ -3,14 +3,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.algorithms.reward_model import RewardModel
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import play_best
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.linalg import combine_rows, dot
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.algorithms.linear_reward_model import LinearRewardModel
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import play_best
+from bandit_lab.core.linalg import combine_rows, dot
+from bandit_lab.core.parameters import (
+    NonNegative,
+    Positive,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 
 
 @compiled
@@ -44,20 +48,26 @@ class LinearThompson(NamedTuple):
     """Linear Thompson sampling (Agrawal and Goyal, 2013): plays the best action under a θ drawn from N(θ̂, α²A⁻¹).
 
     If means are linear, regret is Õ(d^(3/2) √T) for an α of order √(d ln T). Departure: the default α is ½, the
-    largest standard deviation of a reward, and has no guarantee. A round costs O(Kd²). Its probabilities are those
-    given its own draw, so they are no propensities.
+    largest standard deviation of a reward, and has no guarantee. A round costs O(Kd²). Its probabilities are
+    conditional on its own draw of θ, so they cannot serve as propensities.
+
+    Args:
+        alpha: α, the scale of the noise in the drawn θ.
+        regularization: λ, the ridge penalty. Each model starts from A = λI.
+        shared: True fits one θ to the actions' features, and false fits a θ for each action to the context. By default
+            θ is shared if the actions have features and the context is only a constant.
     """
 
-    model: RewardModel
+    model: LinearRewardModel
     alpha: float
     shared_noise: GaussianNoise
 
     @classmethod
+    @validated
     def build(
-        cls, problem: Problem, alpha: float = 0.5, regularization: float = 1.0, shared: bool | None = None
+        cls, problem: Problem, alpha: NonNegative = 0.5, regularization: Positive = 1.0, shared: bool | None = None
     ) -> Self:
-        require_number("alpha", alpha, 0)
-        model = RewardModel.build(problem, shared, regularization)
+        model = LinearRewardModel.build(problem, shared, regularization)
         d = problem.n_action_features if model.shared else 0
         return cls(model, float(alpha), GaussianNoise(np.eye(d) / math.sqrt(regularization), *np.zeros((2, d))))
 

@@ -2,12 +2,17 @@ import math
 from typing import NamedTuple, Self
 
 from bandit_lab.algorithms.ridge import Ridge
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import explore, play_best
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import explore, play_best
+from bandit_lab.core.parameters import (
+    NonNegative,
+    Positive,
+    Probability,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 
 
 @compiled
@@ -16,6 +21,11 @@ class LinUCB(NamedTuple):
 
     It assumes that each action's mean is linear in the context. This form has no proven bound; SupLinUCB has. A round
     costs O(Kd²). With `alpha: 0` and some `epsilon` it is that paper's ε-greedy baseline.
+
+    Args:
+        alpha: α, the width of the confidence bonus. 0 plays greedily.
+        regularization: λ, the ridge penalty. Each model starts from A = λI.
+        epsilon: ε, the probability of playing uniformly.
     """
 
     models: Ridge
@@ -23,9 +33,10 @@ class LinUCB(NamedTuple):
     epsilon: float
 
     @classmethod
-    def build(cls, problem: Problem, alpha: float = 0.5, regularization: float = 1.0, epsilon: float = 0.0) -> Self:
-        require_number("alpha", alpha, 0)
-        require_number("epsilon", epsilon, 0, 1)
+    @validated
+    def build(
+        cls, problem: Problem, alpha: NonNegative = 0.5, regularization: Positive = 1.0, epsilon: Probability = 0.0
+    ) -> Self:
         return cls(Ridge.start(problem.n_actions, problem.n_features, regularization), float(alpha), float(epsilon))
 
     def score(self, round: Round, scores: Floats) -> None:

@@ -3,14 +3,20 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.algorithms.ridge import MOST_NUMBERS, Ridge
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import explore, play_best
-from bandit_lab.errors import require, require_number
-from bandit_lab.jit import compiled
-from bandit_lab.linalg import combine_rows
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.algorithms.ridge import MAX_NUMBERS, Ridge
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import explore, play_best
+from bandit_lab.core.linalg import combine_rows
+from bandit_lab.core.parameters import (
+    NonNegative,
+    Positive,
+    Probability,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.errors import require
 
 
 @compiled
@@ -21,7 +27,12 @@ class HybridLinUCB(NamedTuple):
     proven bound. A round costs O(K(d + k)²), where k is the length of z.
 
     The scores are the paper's, from an equivalent form that needs only rank-one updates. Each action regresses the
-    reward on x, and z on x. The shared model regresses what is left of the one on what is left of the other.
+    reward on x, and z on x. The shared model then regresses the first residual on the second.
+
+    Args:
+        alpha: α, the width of the confidence bonus. 0 plays greedily.
+        regularization: λ, the ridge penalty. Each model starts from A = λI.
+        epsilon: ε, the probability of playing uniformly.
     """
 
     own: Ridge
@@ -33,12 +44,13 @@ class HybridLinUCB(NamedTuple):
     epsilon: float
 
     @classmethod
-    def build(cls, problem: Problem, alpha: float = 0.5, regularization: float = 1.0, epsilon: float = 0.0) -> Self:
-        require_number("alpha", alpha, 0)
-        require_number("epsilon", epsilon, 0, 1)
+    @validated
+    def build(
+        cls, problem: Problem, alpha: NonNegative = 0.5, regularization: Positive = 1.0, epsilon: Probability = 0.0
+    ) -> Self:
         d = problem.n_features
         k = d * max(problem.n_action_features, 1)
-        require(problem.n_actions * d * k <= MOST_NUMBERS, f"{k:,} shared features need over {MOST_NUMBERS:,} numbers.")
+        require(problem.n_actions * d * k <= MAX_NUMBERS, f"{k:,} shared features need over {MAX_NUMBERS:,} numbers.")
         models = (Ridge.start(problem.n_actions, d, regularization), Ridge.start(1, k, regularization))
         return cls(*models, np.zeros((problem.n_actions, d, k)), np.zeros(k), float(alpha), float(epsilon))
 

@@ -4,12 +4,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ids, ids
-from bandit_lab.errors import require, require_number
-from bandit_lab.jit import compiled
-from bandit_lab.linalg import dot
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ids, ids
+from bandit_lab.core.linalg import dot
+from bandit_lab.errors import require
 
-MOST_NUMBERS = 40_000_000
+MAX_NUMBERS = 40_000_000
 # Rows are padded with zeros to a multiple of this, so that no vectorised sum ends in a scalar loop.
 VECTOR = 16
 
@@ -31,18 +31,16 @@ class Ridge(NamedTuple):
 
     @classmethod
     def start(cls, models: int, d: int, regularization: float) -> Self:
-        require_number("regularization", regularization, 0, strict=True)
         numbers = models * d * (d + 1) // 2
-        require(numbers <= MOST_NUMBERS, f"{models:,} models of {d:,} features need over {MOST_NUMBERS:,} numbers.")
+        require(numbers <= MAX_NUMBERS, f"{models:,} models of {d:,} features need over {MAX_NUMBERS:,} numbers.")
         # By diagonals, so that neighbouring entries share no row or column and need not wait for each other.
         rows = np.concatenate([np.arange(d - offset) for offset in range(d)])
         columns = rows + np.repeat(np.arange(d), np.arange(d, 0, -1))
-        short, long = (-(-size // VECTOR) * VECTOR for size in (d, len(rows)))
-        inverses = np.zeros((models, long))
+        padded_d, padded_triangle = (-(-size // VECTOR) * VECTOR for size in (d, len(rows)))
+        inverses = np.zeros((models, padded_triangle))
         inverses[:, :d] = 1 / regularization
-        return cls(
-            np.zeros((models, short)), inverses, ids(rows), ids(columns), np.zeros(short), np.zeros(long), np.zeros(d)
-        )
+        scratch = (np.zeros(padded_d), np.zeros(padded_triangle), np.zeros(d))
+        return cls(np.zeros((models, padded_d)), inverses, ids(rows), ids(columns), *scratch)
 
     def load(self, x: Floats) -> None:
         self.load_for_mean(x)

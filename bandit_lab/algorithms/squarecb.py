@@ -3,12 +3,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.algorithms.reward_model import RewardModel
-from bandit_lab.arrays import Floats, Ints, ints
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.algorithms.linear_reward_model import LinearRewardModel
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ints, ints
+from bandit_lab.core.parameters import (
+    NonNegative,
+    Positive,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 
 
 @compiled
@@ -17,20 +21,26 @@ class SquareCB(NamedTuple):
 
     If the regressor's class holds the true means, regret is O(√(KT · R)), where R is the regressor's own regret in
     squared loss. Ours is online ridge regression, without importance weights, so a round costs O(Kd + d²) whatever
-    the number of policies. Departures: γ is `gamma` · √t instead of a constant, and tied best actions share the rest.
+    the number of policies. Departures: γ grows with t, and tied best actions share the remaining probability.
+
+    Args:
+        gamma: In round t, γ is this number times √t. A larger one explores less.
+        regularization: λ, the ridge penalty. Each model starts from A = λI.
+        shared: True fits one θ to the actions' features, and false fits a θ for each action to the context. By default
+            θ is shared if the actions have features and the context is only a constant.
     """
 
-    model: RewardModel
+    model: LinearRewardModel
     gamma: float
     means: Floats
     updates: Ints
 
     @classmethod
+    @validated
     def build(
-        cls, problem: Problem, gamma: float = 10.0, regularization: float = 1.0, shared: bool | None = None
+        cls, problem: Problem, gamma: NonNegative = 10.0, regularization: Positive = 1.0, shared: bool | None = None
     ) -> Self:
-        require_number("gamma", gamma, 0)
-        model = RewardModel.build(problem, shared, regularization)
+        model = LinearRewardModel.build(problem, shared, regularization)
         return cls(model, float(gamma), np.zeros(problem.n_actions), ints([0]))
 
     def predict(self, round: Round, p: Floats) -> None:

@@ -3,13 +3,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.algorithms.reward_model import RewardModel
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import play_best
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.algorithms.linear_reward_model import LinearRewardModel
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import play_best
+from bandit_lab.core.parameters import (
+    Positive,
+    StrictProbability,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 
 NO_LEVEL = -1
 
@@ -20,10 +24,16 @@ class SupLinUCB(NamedTuple):
 
     Whether a round joins a level never depends on that level's rewards, so its confidence bounds are valid. If every
     mean is ⟨θ, x_a⟩ with ‖θ‖, ‖x_a‖ ≤ 1, regret is O(√(Td ln³(KT ln T/δ))) with probability 1 − δ. A round costs
-    O(Kd² ln T). `alpha` replaces the paper's √(½ ln(2TK/δ)). Of the wide actions, we play the widest.
+    O(Kd² ln T). Where the paper allows any action with a wide confidence interval, we play the widest.
+
+    Args:
+        delta: δ, the probability with which the guarantee may fail.
+        alpha: α, the width of the confidence intervals. By default it is the paper's √(½ ln(2TK/δ)).
+        shared: True fits one θ to the actions' features, and false fits a θ for each action to the context. By default
+            θ is shared if the actions have features and the context is only a constant.
     """
 
-    models: RewardModel
+    models: LinearRewardModel
     alpha: float
     negligible_width: float
     widths: Floats
@@ -31,16 +41,19 @@ class SupLinUCB(NamedTuple):
     """Each action's upper bound, or −∞ once it is ruled out."""
 
     @classmethod
+    @validated
     def build(
-        cls, problem: Problem, delta: float = 0.05, alpha: float | None = None, shared: bool | None = None
+        cls,
+        problem: Problem,
+        delta: StrictProbability = 0.05,
+        alpha: Positive | None = None,
+        shared: bool | None = None,
     ) -> Self:
-        require_number("delta", delta, 0, 1, strict=True)
         alpha = math.sqrt(math.log(2 * problem.horizon * problem.pool_size / delta) / 2) if alpha is None else alpha
-        require_number("alpha", alpha, 0, strict=True)
-        models = RewardModel.build(problem, shared, 1.0, copies=math.ceil(math.log2(problem.horizon) / 2) + 1)
+        models = LinearRewardModel.build(problem, shared, 1.0, copies=math.ceil(math.log2(problem.horizon) / 2) + 1)
         return cls(models, float(alpha), problem.horizon**-0.5, *np.zeros((2, problem.n_actions)))
 
-    def sift(self, round: Round) -> tuple[int, float]:
+    def eliminate(self, round: Round) -> tuple[int, float]:
         """Go down the levels, ruling actions out. Return the level that decides, and its largest width."""
         for a in round.actions:
             self.bounds[a] = 0.0
@@ -62,7 +75,7 @@ class SupLinUCB(NamedTuple):
             level, tolerance = level + 1, tolerance / 2
 
     def predict(self, round: Round, p: Floats) -> None:
-        level, widest = self.sift(round)
+        level, widest = self.eliminate(round)
         explores = widest > self.negligible_width
         round.memo[0] = level if explores else NO_LEVEL
         play_best(round.actions, self.widths if explores else self.bounds, p)
@@ -72,8 +85,8 @@ class SupLinUCB(NamedTuple):
             self.models.fit(int(round.memo[0]), round, action, reward)
 
     def greedy(self, round: Round, p: Floats) -> None:
-        """The best of the actions left, by the last level that was sure of them."""
-        level, _ = self.sift(round)
+        """Play the best of the remaining actions, by the estimates of the last level whose intervals were narrow."""
+        level, _ = self.eliminate(round)
         self.models.estimate_all(max(level - 1, 0), round, p)
         for a in round.actions:
             p[a] = p[a] if self.bounds[a] > -np.inf else -np.inf

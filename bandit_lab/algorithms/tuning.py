@@ -1,16 +1,17 @@
-"""Settings that several expert algorithms derive in the same way."""
+"""Parameters that several expert algorithms derive in the same way."""
 
 import math
 
-from bandit_lab.errors import require_number, warn
-from bandit_lab.problem import Problem
+from bandit_lab.core.parameters import Number
+from bandit_lab.core.problem import Problem
+from bandit_lab.errors import warn
 
 
 def probability_floor(problem: Problem, given: float | None, scale: float = 1.0) -> float:
     """p_min: as given, or scale · √(ln N / KT), which is capped at 1/K."""
     k = problem.pool_size
     if given is not None:
-        require_number("p_min", given, 0, 1 / k + 1e-12, strict=True)
+        Number(0, 1 / k + 1e-12, strict=True).check("p_min", given)
         return float(given)
     p_min = scale * math.sqrt(problem.log_n / (k * problem.horizon))
     if p_min > 1 / k:
@@ -20,7 +21,6 @@ def probability_floor(problem: Problem, given: float | None, scale: float = 1.0)
 
 def confidence_bonus(problem: Problem, delta: float) -> float:
     """Exp4.P's √(ln(N/δ) / KT)."""
-    require_number("delta", delta, 0, 1, strict=True)
     return math.sqrt((problem.log_n - math.log(delta)) / (problem.pool_size * problem.horizon))
 
 

@@ -2,12 +2,15 @@ import math
 from typing import NamedTuple, Self
 
 from bandit_lab.algorithms.arm_means import ArmMeans
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import play_best
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import play_best
+from bandit_lab.core.parameters import (
+    Positive,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 
 
 @compiled
@@ -15,17 +18,20 @@ class UCB1(NamedTuple):
     """UCB1 (Auer, Cesa-Bianchi and Fischer, 2002): tries each action once, then plays the top mean + √(2 ln t / n).
 
     On iid rewards its regret to the best action is O(√(KT ln T)). It ignores the context. A round costs O(K).
-    With `alpha` the bonus is α/√n, and `segmented` runs a copy for each cluster of users, as in the LinUCB paper.
     Departure: t counts the rounds so far, this one included.
+
+    Args:
+        alpha: α, which makes the bonus α/√n. By default it is √(2 ln t).
+        segmented: Whether to run a separate copy for each cluster of users, as in Li, Chu, Langford and Schapire
+            (2010).
     """
 
     arms: ArmMeans
     alpha: float
 
     @classmethod
-    def build(cls, problem: Problem, alpha: float | None = None, segmented: bool = False) -> Self:
-        if alpha is not None:
-            require_number("alpha", alpha, 0, strict=True)
+    @validated
+    def build(cls, problem: Problem, alpha: Positive | None = None, segmented: bool = False) -> Self:
         return cls(ArmMeans.build(problem, segmented), float(alpha or 0))
 
     def predict(self, round: Round, p: Floats) -> None:

@@ -1,10 +1,10 @@
 from typing import NamedTuple, Self
 
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import play_uniformly
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import play_uniformly
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 
 
 @compiled

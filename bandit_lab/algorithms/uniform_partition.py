@@ -3,14 +3,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints, floats, ints
-from bandit_lab.distributions import play_best
-from bandit_lab.errors import require, require_count, require_number
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ints, floats, ints
+from bandit_lab.core.distributions import play_best
+from bandit_lab.core.parameters import (
+    NonNegative,
+    PositiveCount,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.errors import require
 
-MOST_CELLS = 10_000_000
+MAX_CELLS = 10_000_000
 
 
 @compiled
@@ -34,12 +39,16 @@ class Grid(NamedTuple):
 class UniformPartition(NamedTuple):
     """Query-ad clustering (Lu, Pál and Pál, 2010): a grid over contexts and actions, with UCB in each context's cell.
 
-    If mean rewards are Lipschitz, with d features in all, T^(1/(2+d)) bins a feature give regret Õ(T^(1 − 1/(2+d))).
-    A round costs O(Kd). A cell played n times gets the bonus α/√(1 + n), and the paper's α is √(4 log₂ T).
+    If mean rewards are Lipschitz, with d features in all, T^(1/(2+d)) bins per feature give regret
+    Õ(T^(1 − 1/(2+d))). A round costs O(Kd).
 
     Departures: it runs one phase of the known horizon instead of doubling, and plays uniformly within an action cell.
     The contexts' range is that of a sample, and action features are taken to lie in [0, 1]. An action that has no
     features is a cell of its own.
+
+    Args:
+        alpha: α, where a cell played n times gets the bonus α/√(1 + n). By default it is the paper's √(4 log₂ T).
+        bins: The number of bins of each feature. By default it is T^(1/(2+d)).
     """
 
     contexts: Grid
@@ -49,17 +58,16 @@ class UniformPartition(NamedTuple):
     means: Floats
 
     @classmethod
-    def build(cls, problem: Problem, alpha: float | None = None, bins: int | None = None) -> Self:
+    @validated
+    def build(cls, problem: Problem, alpha: NonNegative | None = None, bins: PositiveCount | None = None) -> Self:
         alpha = math.sqrt(4 * math.log2(max(problem.horizon, 2))) if alpha is None else alpha
-        require_number("alpha", alpha, 0)
         sample, d = problem.sample_contexts(), problem.n_action_features
         varying = np.flatnonzero(np.ptp(sample, axis=0) > 0)
         bins = round(problem.horizon ** (1 / (2 + len(varying) + d))) if bins is None else bins
-        require_count("bins", bins)
         shape = (bins ** len(varying), bins**d if d else problem.n_actions)
         require(
-            math.prod(shape) <= MOST_CELLS,
-            f"{bins} bins on each of {len(varying) + d} features make over {MOST_CELLS:,} cells, the limit.",
+            math.prod(shape) <= MAX_CELLS,
+            f"{bins} bins on each of {len(varying) + d} features make over {MAX_CELLS:,} cells, the limit.",
         )
         columns = sample[:, varying]
         contexts = Grid(ints(varying), floats(columns.min(axis=0)), floats(np.ptp(columns, axis=0)), bins)

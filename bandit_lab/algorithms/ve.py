@@ -5,16 +5,23 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bandit_lab.algorithms.exp4p import Exp4P
-from bandit_lab.arrays import Floats, Ids, Ints, ids, ints
-from bandit_lab.distributions import play_uniformly
-from bandit_lab.errors import BanditError, require, require_count, require_number
-from bandit_lab.jit import compiled
-from bandit_lab.policies.classes import MOST_TABLE_CELLS, CheckedActions, Explicit, PlusUniform
-from bandit_lab.policies.infinite import Family, Intervals, Thresholds, as_family, most_labellings
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ids, Ints, ids, ints
+from bandit_lab.core.distributions import play_uniformly
+from bandit_lab.core.limits import MAX_TABLE_CELLS
+from bandit_lab.core.parameters import (
+    Count,
+    StrictProbability,
+    validated,
+)
+from bandit_lab.core.policy_class import CheckedActions, ListedPolicies
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.errors import BanditError, require
+from bandit_lab.policies.classes import PlusUniform
+from bandit_lab.policies.infinite import Family, Intervals, Thresholds, as_family, max_labellings
 
-MOST_REPRESENTATIVES = 2_000_000
+MAX_REPRESENTATIVES = 2_000_000
 
 
 @compiled
@@ -50,6 +57,11 @@ class VE(NamedTuple):
 
     Departures: Exp4.P is tuned for Sauer's count, and if there are fewer labellings, copies fill the spare places.
     Under delay, play is uniform until τ rewards have arrived.
+
+    Args:
+        family: The infinite class: `thresholds`, `intervals`, or an object with the methods of `Family`.
+        delta: δ, the probability with which the guarantee may fail.
+        tau: τ, the number of uniform rounds. By default it is √(T(2d ln(eT/d) + ln(2/δ))).
     """
 
     exp4p: Exp4P
@@ -58,20 +70,22 @@ class VE(NamedTuple):
     sampled: Ints
 
     @classmethod
-    def build(cls, problem: Problem, family: Any = "thresholds", delta: float = 0.05, tau: int | None = None) -> Self:
+    @validated
+    def build(
+        cls, problem: Problem, family: Any = "thresholds", delta: StrictProbability = 0.05, tau: int | None = None
+    ) -> Self:
         require(problem.n_actions == 2, f"VE needs exactly two actions, not {problem.n_actions}.")
-        require_number("delta", delta, 0, 1, strict=True)
         family = as_family(family, problem.n_features)
         tau = sampling_rounds(problem.horizon, family.vc_dimension, delta) if tau is None else tau
-        require_count("tau", tau, high=MOST_TABLE_CELLS // max(problem.n_features, 1))
-        size = most_labellings(tau, family.vc_dimension)
+        Count(high=MAX_TABLE_CELLS // max(problem.n_features, 1)).check("tau", tau)
+        size = max_labellings(tau, family.vc_dimension)
         require(
-            size <= MOST_REPRESENTATIVES,
-            f"{tau:,} contexts can have over {MOST_REPRESENTATIVES:,} labellings, the limit. Lower tau or the horizon.",
+            size <= MAX_REPRESENTATIVES,
+            f"{tau:,} contexts can have over {MAX_REPRESENTATIVES:,} labellings, the limit. Lower tau or the horizon.",
         )
         chosen = Representatives(family, np.zeros((family.n_parameters, size)), ids(np.zeros(size)), ints([0]))
         advisor = chosen if isinstance(family, Thresholds | Intervals) else CheckedActions(chosen, size, 2)
-        policies = PlusUniform(Explicit(advisor, size, 2))
+        policies = PlusUniform(ListedPolicies(advisor, size, 2))
         rest = replace(problem, horizon=max(problem.horizon - tau, 1), make_policies=lambda _: policies)
         return cls(Exp4P.build(rest, delta / 2), chosen, np.zeros((tau, problem.n_features)), ints([0]))
 

@@ -2,16 +2,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 from bandit_lab.errors import BanditError, require
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
 
 
 class VowpalWabbit:
     """Any of Vowpal Wabbit's `--cb_explore_adf` learners, as a baseline. It needs the `vw` extra, and is not compiled.
 
     The context is namespace `s`, and an action's id and features are namespace `a`. VW's cost is −reward.
+
+    Args:
+        arguments: Any of VW's options that go with `--cb_explore_adf`.
     """
 
     def __init__(self, workspace: Any) -> None:
@@ -28,16 +31,16 @@ class VowpalWabbit:
 
     def predict(self, round: Round, p: Floats) -> None:
         # VW computes in single precision.
-        chances = np.array(self.workspace.predict(example(round, {})), dtype=float)
-        p[round.actions] = chances / chances.sum()
+        probabilities = np.array(self.workspace.predict(example(round, {})), dtype=float)
+        p[round.actions] = probabilities / probabilities.sum()
 
     def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
         self.workspace.learn(example(round, {action: f"0:{-reward}:{p[action]} "}))
 
 
 def example(round: Round, labels: dict[int, str]) -> list[str]:
-    def listed(values: Floats) -> str:
+    def features(values: Floats) -> str:
         return " ".join(f"f{index}:{value:.9g}" for index, value in enumerate(values) if value)
 
-    actions = (f"{labels.get(a, '')}|a id{a} {listed(round.action_features[a])}" for a in round.actions.tolist())
-    return [f"shared |s {listed(round.context)}", *actions]
+    actions = (f"{labels.get(a, '')}|a id{a} {features(round.action_features[a])}" for a in round.actions.tolist())
+    return [f"shared |s {features(round.context)}", *actions]

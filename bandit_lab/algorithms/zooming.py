@@ -1,14 +1,19 @@
 import math
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints, ints
-from bandit_lab.distributions import play_best
-from bandit_lab.errors import require, require_count, require_number
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ints, ints
+from bandit_lab.core.distributions import play_best
+from bandit_lab.core.parameters import (
+    Count,
+    Positive,
+    validated,
+)
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.errors import require
 
 
 @compiled
@@ -94,8 +99,13 @@ class Zooming(NamedTuple):
     If mean rewards differ by no more than the distance between pairs, its expected regret is O(T^(1 − 1/(2+d)) ln T),
     where d is the dimension of the near-optimal pairs. With B balls, a round costs O(B(K + B)) at worst.
 
-    A ball played n times has the confidence radius α/√(1 + n), and the paper's α is 4√ln T. Departures: actions are
-    finitely many; play is uniform over the chosen domain; refining stops at `max_balls`.
+    Departures: there are finitely many actions, play is uniform over the chosen ball's domain, and refining stops at
+    `max_balls`.
+
+    Args:
+        alpha: α, where a ball played n times has the confidence radius α/√(1 + n). By default it is the paper's 4√ln T.
+        lipschitz: The Lipschitz constant, by which distances are multiplied.
+        max_balls: The most balls that it keeps.
     """
 
     balls: Balls
@@ -106,12 +116,16 @@ class Zooming(NamedTuple):
     """Each ball's confidence radius."""
 
     @classmethod
-    def build(cls, problem: Problem, alpha: float | None = None, lipschitz: float = 1.0, max_balls: int = 2000) -> Self:
+    @validated
+    def build(
+        cls,
+        problem: Problem,
+        alpha: Positive | None = None,
+        lipschitz: Positive = 1.0,
+        max_balls: Annotated[int, Count(1, 5000)] = 2000,
+    ) -> Self:
         require(problem.chooses_actions, "It learns only from actions that it chose, so use another replay.method.")
         alpha = 4 * math.sqrt(math.log(max(problem.horizon, 2))) if alpha is None else alpha
-        require_number("alpha", alpha, 0, strict=True)
-        require_number("lipschitz", lipschitz, 0, strict=True)
-        require_count("max_balls", max_balls, high=5000)
         balls = Balls(
             float(lipschitz),
             size=ints([1]),

@@ -3,12 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from bandit_lab.analysis.statistics import Estimate
+from bandit_lab.stats import Estimate
 
 VERDICTS = ("holds", "fails", "inconclusive", "vacuous", "untestable")
-EXP4P_PAPER = "Beygelzimer, Langford, Li, Reyzin and Schapire 2011"
-TUTORIAL = "Beygelzimer and Langford 2010, Learning through Exploration"
-THIS_STUDY = "This study"
 
 
 @dataclass

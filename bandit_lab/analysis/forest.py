@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bandit_lab.analysis.style import plain, spare_look
+from bandit_lab.analysis.style import escaped, spare_style
 
-LONGEST_LABEL = 40
-_LOOKS = {
+MAX_LABEL_LENGTH = 40
+_STYLES = {
     "dr": ("DR", "#0072B2", "o"),
     "ips": ("IPS", "#D55E00", "s"),
     "snips": ("SNIPS", "#009E73", "^"),
@@ -23,25 +23,49 @@ _LOOKS = {
 }
 
 
-def series_look(name: str, place: int = 0) -> dict[str, Any]:
-    """An estimator looks the same in every figure. Any other series takes a spare look by its place."""
-    spare = spare_look(place)
-    label, colour, marker = _LOOKS.get(name, (plain(name), spare["color"], spare["marker"]))
+def series_style(name: str, place: int = 0) -> dict[str, Any]:
+    """The label, colour and marker of a series. An estimator looks the same in every figure.
+
+    Args:
+        name: The name of an estimator, such as `ips`, or of any other series.
+        place: Which spare style a series that is not an estimator takes.
+
+    Example:
+        >>> series_style("ips")["label"]
+        'IPS'
+    """
+    spare = spare_style(place)
+    label, colour, marker = _STYLES.get(name, (escaped(name), spare["color"], spare["marker"]))
     return {"label": label, "color": colour, "marker": marker}
 
 
 def plot_forest(
     table: pd.DataFrame, ax: Axes, rows: str = "policy", series: str = "estimator", value: str = "value"
 ) -> Axes:
-    """Rows are drawn from the top in the order of the table, which also has `low` and `high`."""
+    """A forest plot: estimates and their intervals, as points on horizontal lines.
+
+    Args:
+        table: One row per estimate, with its interval in the columns `low` and `high`.
+        ax: The axes to draw on. They are returned.
+        rows: The column that names the rows of the plot. They are drawn from the top, in the order of the table.
+        series: The column that tells the estimates within a row apart.
+        value: The column of estimates.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> table = pd.DataFrame({"policy": ["a", "b"], "estimator": "ips", "value": 0.5, "low": 0.4, "high": 0.6})
+        >>> [label.get_text() for label in plot_forest(table, ax).get_yticklabels()]
+        ['a', 'b']
+    """
     places = {name: place for place, name in enumerate(table[rows].unique())}
     groups = table.groupby(series, sort=False)
     for index, (name, group) in enumerate(groups):
-        look = series_look(str(name), index)
+        style = series_style(str(name), index)
         y = group[rows].map(places).to_numpy(float) + 0.7 * ((index + 0.5) / groups.ngroups - 0.5)
-        ax.hlines(y, group["low"], group["high"], color=look["color"], linewidth=1.2)
-        ax.plot(group[value], y, linestyle="", **look)
-    ax.set_yticks(range(len(places)), [plain(_shortened(str(name))) for name in places])
+        ax.hlines(y, group["low"], group["high"], color=style["color"], linewidth=1.2)
+        ax.plot(group[value], y, linestyle="", **style)
+    ax.set_yticks(range(len(places)), [escaped(_shortened(str(name))) for name in places])
     ax.set_yticks(np.arange(len(places)) + 0.5, minor=True)
     ax.tick_params(axis="y", which="both", length=0)
     ax.grid(False, axis="y")
@@ -54,4 +78,4 @@ def plot_forest(
 
 def _shortened(label: str) -> str:
     label = " ".join(label.split())
-    return label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 11]}…{label[-10:]}"
+    return label if len(label) <= MAX_LABEL_LENGTH else f"{label[: MAX_LABEL_LENGTH - 11]}…{label[-10:]}"

@@ -7,22 +7,38 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, NullLocator
 from numpy.typing import ArrayLike
 
-from bandit_lab.analysis import statistics
+from bandit_lab import stats
 from bandit_lab.analysis.results import NoTrials, Results
-from bandit_lab.analysis.statistics import Estimate
-
-NEAR = 1 / 12
-"""An exponent matches a prediction within this much: half the distance between the two rates at issue, ½ and ⅔."""
+from bandit_lab.stats import Estimate
 
 
 class Growth(NamedTuple):
+    """How a measure grows with a size, such as the horizon, on the worst of several instances.
+
+    Args:
+        x: The sizes that were swept.
+        samples: The measure, indexed by seed, size and instance.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> results = compare("switching", "uniform", seeds=5, n_jobs=1, grid={"horizon": [100, 1000]})
+        >>> round(Growth.of(results, "horizon").exponent().value)
+        1
+    """
+
     x: np.ndarray
     samples: np.ndarray
-    """Indexed by seed, x and instance."""
 
     @classmethod
     def of(cls, runs: Results, along: str, over: str | None = None, measure: str = "pseudo_regret") -> Self:
-        """One learner's `measure` along a swept label. The label `over`, if any, tells the instances apart."""
+        """Gather the samples from stored results.
+
+        Args:
+            runs: One algorithm's results.
+            along: The label of the swept size.
+            over: The label that tells the instances apart, if there are several.
+            measure: A column of the trials.
+        """
         points, instances = runs.distinct(along), [{over: each} for each in runs.distinct(over)] if over else [{}]
         if len(points) < 2:
             raise NoTrials(f"This run does not sweep {along}.")
@@ -32,22 +48,36 @@ class Growth(NamedTuple):
         return cls(np.array(points, float), np.array([[t[measure] for t in row] for row in trials]).transpose(2, 0, 1))
 
     def exponent(self) -> Estimate:
-        return statistics.worst_case_exponent(self.x, self.samples)
+        """The fitted exponent, with an interval from resampling the seeds."""
+        return stats.worst_case_exponent(self.x, self.samples)
 
     def worst(self) -> list[Estimate]:
         """At each x, the mean on the instance where it is largest."""
         instances = self.samples.mean(axis=0).argmax(axis=1)
-        return [statistics.mean(self.samples[:, place, instance]) for place, instance in enumerate(instances)]
+        return [stats.mean(self.samples[:, place, instance]) for place, instance in enumerate(instances)]
 
     def draw(self, ax: Axes, style: dict[str, Any]) -> None:
-        """On log scales, with 95% intervals, and the fitted slope in the legend."""
+        """Draw it on `ax` in this `style`, on log scales, with 95% intervals and the fitted slope in the legend."""
         value, low, high = np.array(self.worst()).T
-        style = {**style, "label": f"{style['label']}: {statistics.exponent(self.x, value):z.2f}"}
+        style = {**style, "label": f"{style['label']}: {stats.exponent(self.x, value):z.2f}"}
         ax.errorbar(self.x, value, yerr=[value - low, high - value], capsize=2, **style)
         log_axes(ax, self.x)
 
 
 def log_axes(ax: Axes, ticks: ArrayLike) -> None:
+    """Give both axes log scales, with ticks that are short plain numbers.
+
+    Args:
+        ax: The axes to change.
+        ticks: Where the x axis has ticks.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> log_axes(ax, [100, 10_000])
+        >>> [label.get_text() for label in ax.get_xticklabels()]
+        ['100', '10k']
+    """
     ax.set(xscale="log", yscale="log")
     ax.set_xticks(ticks, [_short(float(f"{tick:.3g}")) for tick in np.asarray(ticks)])
     low, high = ax.get_ylim()
@@ -62,5 +92,19 @@ def _short(value: float) -> str:
 
 
 def legend_below(ax: Axes, title: str | None = "fitted slope") -> None:
+    """Put the legend under the axes, where it hides no data.
+
+    Args:
+        ax: The axes whose lines to list.
+        title: The title of the legend.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> _ = ax.plot([1, 2], label="mine: 0.50")
+        >>> legend_below(ax)
+        >>> ax.get_legend().get_title().get_text()
+        'fitted slope'
+    """
     if ax.get_legend_handles_labels()[0]:
         ax.legend(title=title, title_fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2)

@@ -4,28 +4,39 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, NullLocator
 from numpy.typing import ArrayLike
 
-from bandit_lab.analysis import statistics
-from bandit_lab.analysis.results import NoTrials, Results, Setting
-from bandit_lab.analysis.statistics import Estimate
-from bandit_lab.analysis.style import look, name_of, plain, spare_look
+from bandit_lab import stats
+from bandit_lab.analysis.results import NoTrials, Results, SettingResults
+from bandit_lab.analysis.style import algorithm_style, display_name, escaped, spare_style
+from bandit_lab.stats.estimates import half_width
 
-MOST_POINTS = 400
+MAX_POINTS = 400
 
 
 def plot_regret(results: Results, ax: Axes | None = None, measure: str = "regret") -> Axes:
-    """Mean cumulative regret against time, with 95% bands. On a log, `measure="value"` is the running mean reward."""
+    """Mean cumulative regret against time, with 95% bands.
+
+    Args:
+        results: The settings to draw. Narrow them first with `select`.
+        ax: The axes to draw on. By default, those of a new figure. They are returned.
+        measure: `regret`, `pseudo_regret` or `class_regret`. On a log, `value` is the running mean reward.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> results = compare("switching", ["exp4", "exp4p"], horizon=50, seeds=20, n_jobs=1)
+        >>> plot_regret(results).get_ylabel()
+        'mean regret to the best policy in hindsight'
+    """
     ax = _axes(ax)
     for index, (setting, style) in enumerate(_series(results)):
         curves, rounds = setting.curves(measure), setting.facts["checkpoints"]
-        centre, half = curves.mean(axis=0), statistics.half_width(curves)
+        centre, half = curves.mean(axis=0), half_width(curves)
         step = max(1, len(rounds) // 6)
         ax.plot(rounds, centre, markevery=(step * (index % 4 + 1) // 5, step), **style)
-        if not setting.is_replay or setting.facts["simulated"]:
+        if setting.kind.seeds_are_independent(setting.facts):
             ax.fill_between(rounds, centre - half, centre + half, color=style["color"], alpha=0.18, linewidth=0)
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set_xlim(left=0)
@@ -37,7 +48,20 @@ def plot_regret(results: Results, ax: Axes | None = None, measure: str = "regret
 def plot_tail(
     results: Results, ax: Axes | None = None, measure: str = "regret", guarantee: float | None = None
 ) -> Axes:
-    """The share of runs whose regret reaches x, on a log scale, with pointwise 95% bands."""
+    """The share of runs whose regret reaches x, on a log scale, with pointwise 95% bands.
+
+    Args:
+        results: The settings to draw. Narrow them first with `select`.
+        ax: The axes to draw on. By default, those of a new figure. They are returned.
+        measure: `regret`, `pseudo_regret` or `class_regret`.
+        guarantee: A regret at which to draw Exp4.P's guarantee.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> results = compare("switching", ["exp4", "exp4p"], horizon=50, seeds=20, n_jobs=1)
+        >>> plot_tail(results).get_yscale()
+        'log'
+    """
     ax = _axes(ax)
     for setting, style in _series(results):
         draw_survival(ax, _column(setting, measure), style)
@@ -47,13 +71,27 @@ def plot_tail(
 
 
 def draw_survival(ax: Axes, regrets: ArrayLike, style: dict[str, Any]) -> None:
+    """Draw one curve of `plot_tail`, with its band, from regrets that you supply.
+
+    Args:
+        ax: The axes to draw on.
+        regrets: The regret of each run.
+        style: Keywords for matplotlib's `plot`, which must include `color`.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> draw_survival(ax, [1, 2, 3, 4], {"color": "black"})
+        >>> ax.lines[0].get_ydata().tolist()
+        [0.25, 0.5, 0.75, 1.0]
+    """
     descending = np.sort(regrets)[::-1]
     n = len(descending)
-    ranks = np.unique(np.append(np.geomspace(1, n, MOST_POINTS), np.linspace(1, n, MOST_POINTS)).round()).astype(int)
+    ranks = np.unique(np.append(np.geomspace(1, n, MAX_POINTS), np.linspace(1, n, MAX_POINTS)).round()).astype(int)
     marked = np.unique(np.searchsorted(ranks, np.geomspace(1, n, 6).round())).tolist()
     ax.plot(descending[ranks - 1], ranks / n, markevery=marked, **style)
     ax.fill_between(
-        descending[ranks - 1], *statistics.binomial_interval(ranks, n), color=style["color"], alpha=0.18, linewidth=0
+        descending[ranks - 1], *stats.binomial_interval(ranks, n), color=style["color"], alpha=0.18, linewidth=0
     )
     lowest = min(0.7 / n, ax.get_ylim()[0]) if ax.get_yscale() == "log" else 0.7 / n
     ax.set(yscale="log", ylim=(lowest, 1.3), ylabel="share of runs with regret ≥ x")
@@ -62,11 +100,24 @@ def draw_survival(ax: Axes, regrets: ArrayLike, style: dict[str, Any]) -> None:
 def plot_quantiles(
     results: Results, ax: Axes | None = None, measure: str = "regret", guarantee: Callable[[float], float] | None = None
 ) -> Axes:
-    """The regret that only a share δ of runs exceeds, down to the δ that the seeds can resolve, with 95% bands."""
+    """The regret that only a share δ of runs exceeds, down to the δ that the seeds can resolve, with 95% bands.
+
+    Args:
+        results: The settings to draw. Narrow them first with `select`.
+        ax: The axes to draw on. By default, those of a new figure. They are returned.
+        measure: `regret`, `pseudo_regret` or `class_regret`.
+        guarantee: Exp4.P's guarantee as a function of δ, to draw beside them.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> results = compare("switching", ["exp4", "exp4p"], horizon=50, seeds=20, n_jobs=1)
+        >>> plot_quantiles(results).get_xlabel()
+        'δ'
+    """
     ax = _axes(ax)
     deltas = np.geomspace(0.5, min(0.25, 5 / min(len(setting.trials) for setting in results)), 13)
     for setting, style in _series(results):
-        value, low, high = np.array([statistics.quantile(_column(setting, measure), 1 - delta) for delta in deltas]).T
+        value, low, high = np.array([stats.quantile(_column(setting, measure), 1 - delta) for delta in deltas]).T
         ax.plot(deltas, value, markevery=2, **style)
         ax.fill_between(deltas, low, high, color=style["color"], alpha=0.18, linewidth=0)
     if guarantee is not None:
@@ -84,10 +135,23 @@ def plot_quantiles(
 
 
 def plot_ectr(results: Results, ax: Axes | None = None, bucket: str = "learning") -> Axes:
-    """Each setting's eCTR in one bucket, relative to the uniform policy's, with its 95% interval."""
+    """Each setting's eCTR in one bucket, relative to the uniform policy's, with its 95% interval.
+
+    Args:
+        results: The settings to draw. Narrow them first with `select`.
+        ax: The axes to draw on. By default, those of a new figure. They are returned.
+        bucket: `learning` or `deployment`.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> news = {"name": "news", "visits": 600, "articles": 3, "live": 3, "click_rate": 0.3}
+        >>> results = compare(news, ["uniform", "ucb1"], seeds=2, n_jobs=1)
+        >>> plot_ectr(results).get_xlabel()
+        'learning bucket: eCTR relative to uniform'
+    """
     ax, table = _axes(ax), results.ectr()
     rows = table[table["bucket"] == bucket]
-    series = [style for setting, style in _series(results) if setting.is_replay]
+    series = [style for setting, style in _series(results) if setting.kind.main_measure == "value"]
     relative = rows["ectr"].notna().any()
     columns = ["ectr", "low", "high"] if relative else ["value", "value_low", "value_high"]
     for place, (style, (value, low, high)) in enumerate(zip(series, rows[columns].to_numpy(), strict=False)):
@@ -102,15 +166,28 @@ def plot_ectr(results: Results, ax: Axes | None = None, bucket: str = "learning"
 
 
 def plot_sensitivity(results: Results, parameter: str, ax: Axes | None = None, measure: str | None = None) -> Axes:
-    """A measure's mean against one swept parameter, with 95% intervals. By default regret or, on a log, `value`."""
+    """A measure's mean against one swept parameter, with 95% intervals.
+
+    Args:
+        results: The settings to draw. Narrow them first with `select`.
+        parameter: The label of a swept parameter, which is usually the last part of its path.
+        ax: The axes to draw on. By default, those of a new figure. They are returned.
+        measure: A column of the trials. By default it is `regret` or, on a log, `value`.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> results = compare("switching", "uniform", seeds=5, n_jobs=1, grid={"horizon": [100, 1000]})
+        >>> plot_sensitivity(results, "horizon").get_xlabel()
+        'horizon'
+    """
     ax, points = _axes(ax), results.distinct(parameter)
     if not points:
         raise NoTrials(f"This run does not sweep {parameter}.")
-    measure = measure or ("value" if next(iter(results)).is_replay else "regret")
+    measure = measure or next(iter(results)).kind.main_measure or "regret"
     numeric = all(isinstance(point, int | float) and not isinstance(point, bool) for point in points)
     lines: dict[str, tuple[dict[str, Any], list]] = {}
     for setting, style in _series(results, along=parameter):
-        point, estimate = setting.labels.get(parameter), _estimate(results, setting, measure)
+        point, estimate = setting.labels.get(parameter), setting.estimate(measure)
         if point is None:
             ax.axhline(estimate.value, color=style["color"], linestyle=style["linestyle"], label=style["label"])
         else:
@@ -125,18 +202,11 @@ def plot_sensitivity(results: Results, parameter: str, ax: Axes | None = None, m
     if not numeric or len(points) <= 8:
         ax.set_xticks(points if numeric else range(len(points)), [_tick(point) for point in points])
         ax.xaxis.set_minor_locator(NullLocator())
-    return _finish(ax, results, plain(parameter), f"mean {_measure_name(results, measure)}")
+    return _finish(ax, results, escaped(parameter), f"mean {_measure_name(results, measure)}")
 
 
 def _tick(point: object) -> str:
-    return EngFormatter(sep="")(point) if isinstance(point, int) and point >= 1000 else plain(point)
-
-
-def _estimate(results: Results, setting: Setting, measure: str) -> Estimate:
-    if measure != "value":
-        return statistics.mean(_column(setting, measure))
-    row = Results(results.folder, results.manifest, [setting]).summary().iloc[0]
-    return Estimate(row["value"], row["value_low"], row["value_high"])
+    return EngFormatter(sep="")(point) if isinstance(point, int) and point >= 1000 else escaped(point)
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -147,26 +217,26 @@ def _axes(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def _column(setting: Setting, measure: str) -> np.ndarray:
+def _column(setting: SettingResults, measure: str) -> np.ndarray:
     if measure not in setting.trials:
         raise NoTrials(f"The trials of {setting.labels['algorithm']} have no {measure}.")
     return setting.trials[measure].to_numpy()
 
 
-def _series(results: Results, along: str | None = None) -> Iterator[tuple[Setting, dict[str, Any]]]:
-    """Each setting with its look. Several lines of one algorithm share its colour and differ in dashes and marker."""
+def _series(results: Results, along: str | None = None) -> Iterator[tuple[SettingResults, dict[str, Any]]]:
+    """Each setting with its style. Several lines of one algorithm share its colour and differ in dashes and marker."""
     among = list(dict.fromkeys(entry["labels"]["algorithm"] for entry in results.manifest["cells"]))
     varying = [name for name in results.varying() if name not in ("algorithm", along)]
     variants: dict[str, list[str]] = {}
     for setting in results:
         algorithm = setting.labels["algorithm"]
         details = [f"{name}={setting.labels[name]}" for name in varying if name in setting.labels]
-        label = ", ".join([name_of(algorithm), *map(plain, details)])
+        label = ", ".join([display_name(algorithm), *map(escaped, details)])
         if label not in variants.setdefault(algorithm, []):
             variants[algorithm].append(label)
-        style = look(algorithm, among) | {"label": label}
+        style = algorithm_style(algorithm, among) | {"label": label}
         if place := variants[algorithm].index(label):
-            style = spare_look(place - 1) | {"color": style["color"], "label": label}
+            style = spare_style(place - 1) | {"color": style["color"], "label": label}
         yield setting, style
 
 
@@ -176,8 +246,8 @@ def _measure_name(results: Results, measure: str) -> str:
         "regret": f"regret to the {comparators}",
         "pseudo_regret": f"pseudo-regret to the {comparators}",
         "class_regret": "regret to the learner's own class",
-        "value": "reward an event, learning bucket",
-    }.get(measure, plain(measure))
+        "value": "reward per event, learning bucket",
+    }.get(measure, escaped(measure))
 
 
 def _finish(ax: Axes, results: Results, x_label: str, y_label: str) -> Axes:
@@ -188,7 +258,17 @@ def _finish(ax: Axes, results: Results, x_label: str, y_label: str) -> Axes:
 
 
 def title_of(results: Results) -> str:
-    """The environment, whether it is simulated, whatever else all the settings share, and the number of seeds."""
+    """A title: the environment, whether it is simulated, the labels that all the settings share, and the seeds.
+
+    Args:
+        results: The settings that a figure shows.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> results = compare("switching", ["exp4", "exp4p"], horizon=50, seeds=20, n_jobs=1)
+        >>> title_of(results)
+        'switching (simulated), 20 seeds'
+    """
     first, varying = next(iter(results)), results.varying()
     simulated = "simulated" if any(setting.facts["simulated"] for setting in results) else "real data"
     shared = [
@@ -198,9 +278,4 @@ def title_of(results: Results) -> str:
     ]
     fewest, most = (extreme(len(setting.trials) for setting in results) for extreme in (min, max))
     seeds = f"{most:,} seed{'s' * (most > 1)}" if fewest == most else f"{fewest:,} to {most:,} seeds"
-    return plain(", ".join([f"{'/'.join(results.distinct('environment'))} ({simulated})", *shared, seeds]))
-
-
-def seeds_title(measurements: pd.DataFrame, what: str = "Simulated logs") -> str:
-    count = measurements["seed"].nunique()
-    return f"{what}, {count:,} seed{'s' * (count > 1)}"
+    return escaped(", ".join([f"{'/'.join(results.distinct('environment'))} ({simulated})", *shared, seeds]))

@@ -18,12 +18,12 @@ from rich.console import Console
 from bandit_lab.analysis import text
 from bandit_lab.analysis.claims import Claim
 from bandit_lab.analysis.results import NoTrials
-from bandit_lab.analysis.style import STYLE, plain
+from bandit_lab.analysis.style import STYLE, escaped
 from bandit_lab.errors import require
-from bandit_lab.store import write_atomically
+from bandit_lab.runner.store import write_atomically
 
 CLAIM_COLUMNS = ["claim", "predicted", "measured", "low", "high", "verdict", "source", "figure", "note"]
-MOST_ROWS_SHOWN = 200
+MAX_ROWS_SHOWN = 200
 
 
 def render(template: str, **values: object) -> bytes:
@@ -50,7 +50,13 @@ def _share_legend(figure: Figure) -> None:
 
 
 class Report:
-    """An analysis script's output. A part that needs trials which the run lacks is left out, with a note."""
+    """What an analysis script writes to. A part that needs trials which the run lacks is left out, with a note.
+
+    Args:
+        folder: The run's folder.
+        title: The title of the page.
+        console: Where to print.
+    """
 
     def __init__(self, folder: Path, title: str, console: Console) -> None:
         self.folder, self.title, self.console = folder, title, console
@@ -59,22 +65,29 @@ class Report:
         self._parts: list[dict[str, Any]] = []
 
     def text(self, paragraph: str, show: bool = False) -> None:
-        """A paragraph of the page. `show` prints it in the terminal too."""
+        """Add a `paragraph` to the page. `show` prints it in the terminal too."""
         self._parts.append({"kind": "text", "text": paragraph})
         if show:
             self.console.print(paragraph, "", markup=False, highlight=False)
 
     def note(self, caveat: str) -> None:
-        """A warning, on the page and in the terminal."""
+        """Add a `caveat` to the page, and print it in the terminal."""
         self._parts.append({"kind": "note", "text": caveat})
         self.console.print(f"Note: {caveat}", style="yellow", markup=False, highlight=False)
 
     def table(self, name: str, frame: pd.DataFrame, caption: str, show: bool | list[str] = False) -> None:
-        """Write `<name>.csv`, and Markdown and LaTeX copies in `export/`. `show` prints it, or the columns listed."""
+        """Write `<name>.csv`, with Markdown and LaTeX copies in `export/`.
+
+        Args:
+            name: The file's name, without its ending.
+            frame: The table.
+            caption: What the page says of it.
+            show: Whether to print it in the terminal, or the columns to print.
+        """
         self.file(f"{name}.csv", text.to_csv(frame))
         self.file(f"export/{name}.md", text.to_markdown(frame))
         self.file(f"export/{name}.tex", text.to_latex(frame))
-        shown = frame.head(MOST_ROWS_SHOWN)
+        shown = frame.head(MAX_ROWS_SHOWN)
         if len(shown) < len(frame):
             caption = f"{caption} The first {len(shown)} rows of {len(frame):,}."
         numeric = [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
@@ -85,6 +98,7 @@ class Report:
             text.print_table(self.console, shown if show is True else shown[[c for c in show if c in shown]], caption)
 
     def file(self, name: str, content: str | bytes) -> None:
+        """Write any other `content` to the file of this `name` in the run's folder."""
         path = self.folder / name
         require(self.folder.resolve() in path.resolve().parents, f"{name} is outside the run's folder.")
         write_atomically(path, content.encode() if isinstance(content, str) else content)
@@ -100,11 +114,20 @@ class Report:
         size: tuple[float, float] = (4.6, 3.5),
         title: str = "",
     ) -> Iterator[list[Axes]]:
-        """Yields a flat list of axes, each of `size` inches, and writes `<name>.png` and `<name>.pdf`."""
+        """Yield a flat list of axes to draw on, then write `<name>.png` and `<name>.pdf`.
+
+        Args:
+            name: The files' name, without an ending.
+            caption: What the page says of it.
+            rows: The number of rows of panels.
+            columns: The number of columns of panels.
+            size: The width and height of each panel, in inches.
+            title: A title above all the panels.
+        """
         with self.optional(f"The figure {name}"), matplotlib.rc_context(STYLE):
             figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
             if title:
-                figure.suptitle(plain(title), fontsize=STYLE["axes.titlesize"])
+                figure.suptitle(escaped(title), fontsize=STYLE["axes.titlesize"])
             yield list(figure.subplots(rows, columns, squeeze=False).flat)
             for ax in figure.axes:
                 ax.set_visible(ax.has_data())
@@ -128,7 +151,13 @@ class Report:
 
     @contextlib.contextmanager
     def claim(self, statement: str, source: str, figure: str = "") -> Iterator[Claim]:
-        """Yields the claim, for the script to decide from the data. `figure` is a figure's name."""
+        """Yield a claim, which the script decides with its `at_most`, `at_least`, `above` or `within`.
+
+        Args:
+            statement: What is claimed.
+            source: Who claims it.
+            figure: The name of the figure that shows it.
+        """
         self.claims.append(claim := Claim(statement, source, f"{figure}.png" if figure else ""))
         try:
             yield claim
@@ -136,16 +165,19 @@ class Report:
             claim.verdict, claim.note = "untestable", str(missing)
 
     def untestable(self, statement: str, source: str, reason: str) -> None:
+        """Record that a `statement` of this `source` cannot be tested, and the `reason`."""
         self.claims.append(Claim(statement, source, note=reason))
 
     @contextlib.contextmanager
     def optional(self, what: str) -> Iterator[None]:
+        """If the block asks for trials that the run lacks, note that `what` is left out, and go on."""
         try:
             yield
         except NoTrials as missing:
             self.note(f"{what} is left out. {missing}")
 
     def finish(self, question: str = "") -> None:
+        """Write the claims and the page, under the study's `question`. The run calls this after the script."""
         for claim in self.claims:
             claim.figure = claim.figure if claim.figure in self.files else ""
         if self.claims:

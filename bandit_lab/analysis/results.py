@@ -1,7 +1,6 @@
 """A stored run, as tidy tables."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,71 +8,103 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bandit_lab import store
-from bandit_lab.analysis import statistics
-from bandit_lab.analysis.ectr import ectr_row, values
 from bandit_lab.errors import BanditError
-
-MEASURES = ("reward", "regret", "pseudo_regret", "class_regret")
-QUANTILES = (0.5, 0.95, 0.99)
-_SUMS = r"^(learning|deployment|uniform)_(x|y|xx|xy|yy)$"
+from bandit_lab.protocols.kinds import kind_of
+from bandit_lab.protocols.trial import Facts, Row, StoredTrials, TrialConfig
+from bandit_lab.runner import store
+from bandit_lab.stats import Estimate
+from bandit_lab.stats.estimates import half_width
 
 
 class NoTrials(BanditError):
-    """The run has no trials of what was asked for."""
+    """The run has no trials of what was asked for. A report leaves out the figure or claim that raises this."""
 
 
-class Setting:
-    """The trials of one algorithm in one environment, at one point of the grid."""
+class SettingResults:
+    """The stored trials of one algorithm in one environment, at one point of the grid.
+
+    Attributes:
+        labels: Its `case`, `environment`, `algorithm` and each swept parameter.
+        facts: What was known before its trials ran, such as `horizon`, `pool_size`, `log_n` and `simulated`.
+        trials: A DataFrame with one row per seed.
+        config: Its `horizon`, `checkpoints`, `delay`, `replay` and `class_regret`.
+        spec: The same config, as the plain data that the manifest holds.
+    """
 
     def __init__(self, folder: Path, entry: dict[str, Any]) -> None:
         self.labels: dict[str, Any] = entry["labels"]
-        self.facts: dict[str, Any] = entry["facts"]
+        self.facts: Facts = entry["facts"]
         self.spec: dict[str, Any] = entry["spec"]
         self.notes: list[str] = entry["notes"]
-        self._stored = (folder, entry["key"], range(entry["first_seed"], entry["first_seed"] + entry["seeds"]))
+        self.config, self.kind = TrialConfig.from_manifest(self.spec), kind_of(self.facts)
+        self._place = (folder, entry["key"], range(entry["first_seed"], entry["first_seed"] + entry["seeds"]))
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        frame = store.read(*self._stored).to_pandas()
-        if len(frame) and self.is_replay:
-            for bucket in ("learning", "deployment", "uniform"):
-                frame[f"{bucket}_value"] = values(frame, bucket, self.facts["reward_range"])
-        return frame
+        frame = store.read(*self._place).to_pandas()
+        derived = self.kind.derived_columns(StoredTrials(frame, self.facts, self.config)) if len(frame) else {}
+        return frame.assign(**derived)
 
     @property
-    def is_replay(self) -> bool:
-        return self.facts["protocol"] not in ("online", "measurement")
+    def stored(self) -> StoredTrials:
+        return StoredTrials(self.trials, self.facts, self.config)
 
-    def measurements(self) -> list[dict[str, Any]]:
+    def parameters(self, component: str) -> Mapping[str, Any]:
+        """The parameters of its `algorithm`, `environment` or `measure`."""
+        return self.config.components()[component].parameters
+
+    def estimate(self, measure: str) -> Estimate:
+        """The mean of a measure, such as `regret` or `value`, with its 95% interval."""
+        if (estimate := self.kind.estimate(measure, self.stored)) is None:
+            raise NoTrials(f"The trials of {self.labels['algorithm']} have no {measure}.")
+        return estimate
+
+    def measurements(self) -> list[Row]:
+        """The rows that its measurement returned, each with the labels and the seed."""
         labels = {key: value for key, value in self.labels.items() if value is not None}
-        by_seed = zip(self.trials["seed"], self.trials["rows"], strict=True)
-        return [labels | {"seed": seed} | row for seed, rows in by_seed for row in json.loads(rows)]
+        return [labels | row for row in self.kind.rows("measurements", self.stored)]
 
     def curves(self, measure: str) -> np.ndarray:
-        """A row a seed and a column a checkpoint."""
-        table = store.read(*self._stored, curve=f"{measure}_curve")
+        """A measure over time, with one row per seed and one column per checkpoint."""
+        table = store.read(*self._place, curve=f"{measure}_curve")
         if f"{measure}_curve" not in table.column_names:
             raise NoTrials(f"The trials of {self.labels['algorithm']} have no curve of {measure}.")
         return table[f"{measure}_curve"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
 
 
 class Results:
-    """What a run stored. `select` narrows it; every other method gives a table with a column for each label."""
+    """What a run stored. `compare`, `run` and `load` return one.
 
-    def __init__(self, folder: Path, manifest: dict[str, Any], settings: list[Setting] | None = None) -> None:
+    `select` narrows it, and iterating over it gives each setting's results. Its tables have a column for each label.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> results = compare("switching", ["exp4", "exp4p"], horizon=50, seeds=3, n_jobs=1)
+        >>> results.distinct("algorithm")
+        ['exp4', 'exp4p']
+        >>> results.select(algorithm="exp4p").trials()["seed"].tolist()
+        [0, 1, 2]
+    """
+
+    def __init__(self, folder: Path, manifest: dict[str, Any], settings: list[SettingResults] | None = None) -> None:
         self.folder, self.manifest = folder, manifest
-        every = (Setting(folder, entry) for entry in manifest["cells"])
+        every = (SettingResults(folder, entry) for entry in manifest["cells"])
         self._settings = [each for each in every if len(each.trials)] if settings is None else settings
 
     def __repr__(self) -> str:
-        return f"<Results: {sum(len(each.trials) for each in self):,} trials of {len(self._settings)} settings>"
+        count = len(self._settings)
+        return f"<Results: {sum(len(each.trials) for each in self):,} trials of {count} setting{'s' * (count != 1)}>"
 
-    def __iter__(self) -> Iterator[Setting]:
+    def __iter__(self) -> Iterator[SettingResults]:
         return iter(self._settings)
 
     def select(self, case: str | None = None, **labels: object) -> "Results":
-        """Keep the settings with these labels, as in `select("switching", algorithm="exp4p")`. A list means any of."""
+        """Keep the settings with these labels, as in `select("switching", algorithm="exp4p")`.
+
+        Args:
+            case: The name of one of a study's cases.
+            labels: The value that each label must have. A list allows any of its values.
+        """
         wanted = {key: value if isinstance(value, list) else [value] for key, value in labels.items()}
         wanted |= {"case": [case]} if case is not None else {}
         kept = [each for each in self if all(each.labels.get(key) in allowed for key, allowed in wanted.items())]
@@ -82,17 +113,15 @@ class Results:
             raise NoTrials(f"This run has no trials with {asked}.")
         return Results(self.folder, self.manifest, kept)
 
-    def only(self, case: str | None = None, **labels: object) -> Setting:
-        """The one setting with these labels."""
-        first, *others = self.select(case, **labels)
+    def only(self, case: str | None = None, **labels: object) -> SettingResults:
+        """The one setting of this `case` that has these `labels`, which are given as to `select`."""
+        first, *others = selected = self.select(case, **labels)
         if others:
-            raise NoTrials(
-                f"This run sweeps {', '.join(self.select(case, **labels).varying())}, where one setting is needed."
-            )
+            raise NoTrials(f"This run sweeps {', '.join(selected.varying())}, where one setting is needed.")
         return first
 
     def distinct(self, label: str) -> list[Any]:
-        """The values that a label takes, in the order of the run."""
+        """The values that a `label` takes, in the order of the run."""
         return list(dict.fromkeys(each.labels[label] for each in self if each.labels.get(label) is not None))
 
     def varying(self) -> list[str]:
@@ -100,69 +129,47 @@ class Results:
         return [name for name in self._label_names() if len(self.distinct(name)) > 1]
 
     def trials(self) -> pd.DataFrame:
-        """A row a trial."""
-        frames = []
-        for each in self._played():
-            frame = each.trials.drop(columns=each.trials.filter(regex=_SUMS).columns)
-            frames.append(
-                frame.assign(**each.labels, comparator=each.facts.get("comparator"), simulated=each.facts["simulated"])
-            )
+        """One row per trial."""
+        frames = [each.kind.trial_table(each.stored).assign(**each.labels) for each in self._scored()]
         return self._ordered(frames, "seed", "rounds", "reward", "regret")
 
     def summary(self) -> pd.DataFrame:
-        """A row a setting: means over the seeds with 95% intervals, and quantiles of regret."""
-        rows = []
-        for each in self._played():
-            row = each.labels | {"seeds": len(each.trials)}
-            row |= {
-                name: each.trials[name].mean()
-                for name in ("rounds", "events", "rejected", "skipped")
-                if name in each.trials
-            }
-            for name in (name for name in MEASURES if name in each.trials):
-                row |= dict(zip((name, f"{name}_low", f"{name}_high"), statistics.mean(each.trials[name]), strict=True))
-            if each.is_replay:
-                # Seeds share a real log, so their spread is no interval: `ectr` has the honest ones.
-                del row["reward_low"], row["reward_high"]
-                learning = ectr_row(each.trials, "learning", each.facts)
-                row |= {key: learning[key] for key in ("value", "value_low", "value_high")}
-            else:
-                regret = each.trials["regret"]
-                row |= {f"regret_q{round(100 * level)}": regret.quantile(level) for level in QUANTILES}
-                row |= {"regret_max": regret.max(), "comparator": each.facts["comparator"]}
-            rows.append(row | {"simulated": each.facts["simulated"]})
+        """One row per setting: means over the seeds with 95% intervals, and quantiles of regret."""
+        rows = [
+            each.labels | {"seeds": len(each.trials)} | each.kind.summary_columns(each.stored)
+            for each in self._scored()
+        ]
         return self._ordered([pd.DataFrame(rows)])
 
     def curves(self, measure: str = "regret") -> pd.DataFrame:
-        """A row a checkpoint: the seeds' mean `regret`, `pseudo_regret`, `class_regret` or, on a log, `value`."""
+        """One row per setting and checkpoint: the mean over the seeds, with its 95% interval.
+
+        Args:
+            measure: `regret`, `pseudo_regret`, `class_regret` or, on a log, `value`.
+        """
         frames = []
-        for each in self._played():
+        for each in self._scored():
             curves = each.curves(measure)
-            centre, half = curves.mean(axis=0), statistics.half_width(curves)
+            centre, half = curves.mean(axis=0), half_width(curves)
             columns = {"round": each.facts["checkpoints"], measure: centre, "low": centre - half, "high": centre + half}
             frames.append(pd.DataFrame(columns).assign(**each.labels))
         return self._ordered(frames)
 
     def ectr(self) -> pd.DataFrame:
-        """A row a setting and bucket, for the settings that ran on a log."""
-        rows = [
-            each.labels
-            | {"bucket": bucket, **ectr_row(each.trials, bucket, each.facts), "simulated": each.facts["simulated"]}
-            for each in self
-            for bucket in ("learning", "deployment")
-            if each.is_replay and each.spec["replay"][bucket] > 0
-        ]
-        return self._ordered([pd.DataFrame(rows)] if rows else [])
+        """One row per setting and bucket, for the settings that ran on a log."""
+        return self._ordered(
+            [pd.DataFrame([each.labels | row for each in self for row in each.kind.rows("ectr", each.stored)])]
+        )
 
     def measurements(self, case: str | None = None) -> pd.DataFrame:
-        """The rows that a study's measurements returned, each with its seed and labels."""
-        rows = [row for each in self.select(case) if "rows" in each.trials for row in each.measurements()]
+        """The rows that a study's measurements returned, each with its seed and labels. `case` keeps one case's."""
+        rows = [row for each in self.select(case) for row in each.measurements()]
         if not rows:
             raise NoTrials("This run has no measurements.")
         return pd.DataFrame(rows)
 
-    def _played(self) -> list[Setting]:
-        return [each for each in self if each.facts["protocol"] != "measurement"]
+    def _scored(self) -> list[SettingResults]:
+        return [each for each in self if each.kind.main_measure]
 
     def _label_names(self) -> list[str]:
         return list(dict.fromkeys(name for each in self for name in each.labels))
@@ -176,5 +183,15 @@ class Results:
 
 
 def load(folder: str | Path) -> Results:
-    """Open the run stored in `folder`."""
+    """Open a stored run. This imports and runs none of the code that the run names.
+
+    Args:
+        folder: The run's `out` folder.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> _ = compare("bernoulli", "ucb1", horizon=50, seeds=3, n_jobs=1, out="stored")
+        >>> load("stored")
+        <Results: 3 trials of 1 setting>
+    """
     return Results(Path(folder), store.read_manifest(Path(folder)))

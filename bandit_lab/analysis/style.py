@@ -1,4 +1,4 @@
-"""One look for an algorithm everywhere. Dashes and markers differ too, so that a figure reads without colour."""
+"""One style for an algorithm everywhere. Dashes and markers differ too, so that a figure reads without colour."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ STYLE: Any = {
     "pdf.fonttype": 42,
 }
 _DASH_DOT_DOT = (0, (5, 1.5, 1, 1.5, 1, 1.5))
-_LOOKS = {
+_STYLES = {
     "exp4p": ("Exp4.P", "#0072B2", "-", "o"),
     "exp4p_uniform": ("Exp4.P + uniform expert", "#56B4E9", _DASH_DOT_DOT, "h"),
     "exp4": ("Exp4", "#D55E00", "--", "s"),
@@ -54,23 +54,50 @@ _SPARE_DASHES = ((0, (8, 2)), (0, (3, 1)), (0, (6, 2, 1, 2)), (0, (1, 1)), "-")
 _SPARE_MARKERS = "X*P>d^"
 
 
-def plain(text: object) -> str:
+def escaped(text: object) -> str:
     """`text` as matplotlib must be given it to show it unchanged: `$` starts maths, and `_` hides a legend's entry."""
     escaped = str(text).replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
-def name_of(algorithm: str) -> str:
-    return plain(_LOOKS[algorithm][0] if algorithm in _LOOKS else algorithm)
+def display_name(algorithm: str) -> str:
+    """What a figure calls an algorithm. Any other label is escaped, so that matplotlib shows it unchanged.
+
+    Args:
+        algorithm: An algorithm's label.
+
+    Example:
+        >>> display_name("exp4p")
+        'Exp4.P'
+    """
+    return escaped(_STYLES[algorithm][0] if algorithm in _STYLES else algorithm)
 
 
-def look(algorithm: str, among: list[str]) -> dict[str, Any]:
-    """Colour, dashes and marker. A label that is not built in takes a spare look by its place `among` a run's."""
-    if algorithm in _LOOKS:
-        return dict(zip(("color", "linestyle", "marker"), _LOOKS[algorithm][1:], strict=True))
-    return spare_look([label for label in among if label not in _LOOKS].index(algorithm))
+def algorithm_style(algorithm: str, among: list[str]) -> dict[str, Any]:
+    """An algorithm's colour, dashes and marker, as keywords for matplotlib's `plot`.
+
+    Args:
+        algorithm: An algorithm's label.
+        among: All the labels of the run. One that is not built in takes a spare style by its place among them.
+
+    Example:
+        >>> algorithm_style("exp4p", ["exp4p", "mine"])["marker"]
+        'o'
+    """
+    if algorithm in _STYLES:
+        return dict(zip(("color", "linestyle", "marker"), _STYLES[algorithm][1:], strict=True))
+    return spare_style([label for label in among if label not in _STYLES].index(algorithm))
 
 
-def spare_look(index: int) -> dict[str, Any]:
+def spare_style(index: int) -> dict[str, Any]:
+    """A colour, dashes and a marker for a line that is not a built-in algorithm's.
+
+    Args:
+        index: Which one, counted from 0.
+
+    Example:
+        >>> spare_style(0) != spare_style(1)
+        True
+    """
     options = {"color": _SPARE_COLOURS, "linestyle": _SPARE_DASHES, "marker": _SPARE_MARKERS}
     return {key: choices[index % len(choices)] for key, choices in options.items()}

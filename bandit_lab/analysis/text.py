@@ -29,7 +29,17 @@ def to_csv(frame: pd.DataFrame, digits: int | None = 10) -> str:
 
 
 def to_markdown(frame: pd.DataFrame) -> str:
-    """The table in Markdown, with numbers rounded for reading."""
+    """The table in Markdown, with numbers rounded for reading.
+
+    Args:
+        frame: The table.
+
+    Example:
+        >>> print(to_markdown(pd.DataFrame({"regret": [1234.56]})), end="")
+        | regret   |
+        |----------|
+        | 1,235    |
+    """
     return _tabulated(frame.astype(object).map(markdown_cell).rename(columns=markdown_cell), "github")
 
 
@@ -38,7 +48,15 @@ def markdown_cell(cell: Any) -> str:
 
 
 def to_latex(frame: pd.DataFrame) -> str:
-    """The table as a LaTeX `tabular` for the booktabs package, with numbers rounded for reading."""
+    """The table as a LaTeX `tabular` for the booktabs package, with numbers rounded for reading.
+
+    Args:
+        frame: The table.
+
+    Example:
+        >>> "1,235" in to_latex(pd.DataFrame({"regret": [1234.56]}))
+        True
+    """
     return _tabulated(readable(frame), "latex_booktabs")
 
 

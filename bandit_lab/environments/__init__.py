@@ -1,1 +1,1 @@
-"""Simulated worlds and labelled data, each yielding blocks of rounds."""
+"""Simulated worlds and labelled data. Each gives its rounds in blocks."""

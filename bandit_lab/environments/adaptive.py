@@ -1,15 +1,21 @@
 """An adversary that reacts to the learner's past actions."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints
-from bandit_lab.environments.world import MOST_ACTIONS, Block, World
-from bandit_lab.errors import require_count, require_number
-from bandit_lab.jit import compiled
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.limits import MAX_ACTIONS
+from bandit_lab.core.parameters import (
+    Count,
+    PositiveCount,
+    Probability,
+    validated,
+)
+from bandit_lab.core.rounds import Round
+from bandit_lab.environments.world import Block, World
 
 
 @compiled
@@ -28,23 +34,23 @@ class RewardsNeglect(NamedTuple):
             self.recent_shares[a] += self.forgetting * ((a == action) - self.recent_shares[a])
 
 
+@validated
 @dataclass(frozen=True)
 class Adaptive:
     """Action 0 always pays ½. Any other pays 1 while the learner neglects it, and 0 while it does not.
 
-    An action is neglected when its share of recent plays, a moving average over about `memory` rounds, is below
-    `neglect`/K. Regret is to the best action on the rewards as they fell, not to what another learner would have met.
+    Regret is to the best action on the rewards as they fell, not to what another learner would have met.
+
+    Args:
+        n_actions: K, the number of actions.
+        memory: About how many rounds the moving average of each action's share of plays covers.
+        neglect: An action is neglected while that share is below `neglect`/K.
     """
 
-    n_actions: int = 2
-    memory: int = 100
-    neglect: float = 0.2
+    n_actions: Annotated[int, Count(2, MAX_ACTIONS)] = 2
+    memory: PositiveCount = 100
+    neglect: Probability = 0.2
     horizon: ClassVar[int] = 20_000
-
-    def __post_init__(self) -> None:
-        require_count("n_actions", self.n_actions, 2, MOST_ACTIONS)
-        require_count("memory", self.memory)
-        require_number("neglect", self.neglect, 0, 1)
 
     def start(self, seed: int, horizon: int) -> World:
         k = self.n_actions

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints, ints
+from bandit_lab.core.arrays import Floats, Ints, ints
+from bandit_lab.core.paths import DATA
+from bandit_lab.core.seeds import stream
 from bandit_lab.environments.world import TRUE_LABEL, Block, World
 from bandit_lab.errors import require, require_choice, warn
-from bandit_lab.paths import DATA
 from bandit_lab.policies.features import stumps
-from bandit_lab.seeds import stream
+from bandit_lab.tables.encoder_fitter import EncoderFitter
 from bandit_lab.tables.labels import Labels, blank, label_ids
-from bandit_lab.tables.names import listed
+from bandit_lab.tables.names import as_names
 from bandit_lab.tables.rows import BadRows
-from bandit_lab.tables.survey import Survey
 from bandit_lab.tables.table import Dialect, Table, data_checksum
 
 DATASETS = ("ecoli", "glass", "letter", "optdigits", "pendigits", "satimage", "vehicle", "yeast")
-MOST_CELLS = 200_000_000
+MAX_ENCODED_CELLS = 200_000_000
 
 
 class LabelledTable(NamedTuple):
@@ -36,17 +36,26 @@ class LabelledTable(NamedTuple):
 
 @dataclass(frozen=True)
 class Classification:
-    """Deals the rows in an order drawn under the seed, and shuffles them again for each further pass."""
+    """A labelled table as a bandit. The rows come in an order drawn under the seed, and in a new one on each pass.
+
+    Args:
+        dataset: A bundled UCI set, which is used unless `path` is given.
+        path: Your own table: a file or a glob.
+        label: The column of classes.
+        features: The columns of the context. By default, all but the label and those under `ignore`.
+        ignore: Columns to leave out of the default features.
+        categorical: Features whose numbers are names, such as postcodes.
+        encoding: The encoding of delimited text, such as `cp1252`.
+        decimal_comma: Whether `1,234` is a little over one. By default the file's other numbers decide.
+        skip_bad_rows: Whether to count and skip bad rows, instead of stopping at the first.
+    """
 
     dataset: str = "pendigits"
-    """A bundled UCI set, used unless `path` is given."""
     path: str | Path | None = None
     label: str | None = None
     features: Sequence[str] | None = None
-    """By default, every column but the label and those under `ignore`."""
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
-    """Features whose numbers are names, not quantities."""
     encoding: str = "utf-8"
     decimal_comma: bool | None = None
     skip_bad_rows: bool = False
@@ -67,8 +76,8 @@ class Classification:
 
     def table(self) -> LabelledTable:
         """The rows in the order of the file."""
-        features = None if self.features is None else tuple(listed(self.features))
-        ignore, categorical = tuple(listed(self.ignore)), tuple(listed(self.categorical))
+        features = None if self.features is None else tuple(as_names(self.features))
+        ignore, categorical = tuple(as_names(self.ignore)), tuple(as_names(self.categorical))
         return _read(replace(self, features=features, ignore=ignore, categorical=categorical), self.checksum())
 
     def start(self, seed: int, horizon: int) -> World:
@@ -95,31 +104,33 @@ class Classification:
 
 
 @functools.lru_cache(maxsize=len(DATASETS))
-def _read(settings: Classification, checksum: str) -> LabelledTable:
+def _read(source: Classification, checksum: str) -> LabelledTable:
     """`checksum` is an argument so that an edited file is read again."""
-    label = "class" if settings.label is None else str(settings.label)
-    dialect = Dialect(settings.encoding, settings.decimal_comma, settings.skip_bad_rows)
-    table = Table(settings._path, [label, *(settings.features or ())], [label, *settings.categorical], dialect)
-    features = table.feature_columns(settings.features, [label, *settings.ignore])
+    label = "class" if source.label is None else str(source.label)
+    dialect = Dialect(source.encoding, source.decimal_comma, source.skip_bad_rows)
+    table = Table(source._path, [label, *(source.features or ())], [label, *source.categorical], dialect)
+    features = table.feature_columns(source.features, [label, *source.ignore])
     require(not any(table.same_column(label, name) for name in features), f"The label {label!r} cannot be a feature.")
-    survey, labels, bad = (
-        Survey(table, features, settings.categorical),
+    fitter, labels, bad = (
+        EncoderFitter(table, features, source.categorical),
         Labels(table.name, label),
         BadRows(dialect.skip_bad_rows),
     )
-    too_large = f"{table.name} has over {MOST_CELLS:,} cells once encoded, which is the limit. Use a sample of it."
+    too_large = (
+        f"{table.name} has over {MAX_ENCODED_CELLS:,} cells once encoded, which is the limit. Use a sample of it."
+    )
     blocks, size = [], 0
     for rows in table.blocks([label, *features], bad):
         if (unlabelled := blank(rows.column(label))).any():
             bad.reject(rows.fault(unlabelled, label, "is not a label"), int(unlabelled.sum()))
         blocks.append(rows := rows.where(~unlabelled))
-        require((size := size + len(rows)) * len(features) <= MOST_CELLS, too_large)
+        require((size := size + len(rows)) * len(features) <= MAX_ENCODED_CELLS, too_large)
         labels.add(rows.column(label))
-        survey.add(rows)
+        fitter.add(rows)
     table.require_rows(size, bad)
-    names, (encoder, notes) = labels.in_order(), survey.encoder()
+    names, (encoder, notes) = labels.in_order(), fitter.encoder()
     require(len(names) > 1, f"{labels.place} has the single class {names[0]!r}, so there is nothing to choose.")
-    require(size * len(encoder.names) <= MOST_CELLS, too_large)
+    require(size * len(encoder.names) <= MAX_ENCODED_CELLS, too_large)
     for note in (*bad.notes(), *labels.notes(), *notes):
         warn(note)
     contexts = np.concatenate([encoder.encode_rows(rows) for rows in blocks])

@@ -2,15 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints
-from bandit_lab.environments.world import BEST_MEAN, MOST_ACTIONS, Block, World, coin_flips
-from bandit_lab.errors import require_choice, require_count, require_number
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.parameters import (
+    ActionCount,
+    Count,
+    OneOf,
+    Probability,
+    validated,
+)
+from bandit_lab.core.seeds import stream
+from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips
 from bandit_lab.policies.features import random_linear
-from bandit_lab.seeds import stream
 
 
 def on_sphere_with_constant(rng: np.random.Generator, *shape: int) -> Floats:
@@ -22,6 +28,7 @@ def on_sphere_with_constant(rng: np.random.Generator, *shape: int) -> Floats:
     return vectors
 
 
+@validated
 @dataclass(frozen=True)
 class Linear:
     """An action pays with probability ½ + ½s, where s is the inner product of two unit vectors. By `action_set`:
@@ -31,20 +38,18 @@ class Linear:
     - `polytope`: the same with fixed features. They are the vertices of a convex set, among which a linear reward
       always has its best point.
 
-    `n_features` counts a constant. A `misspecification` of m mixes in a share m of 1 − |s|, which no θ can fit.
+    Args:
+        n_actions: K, the number of actions.
+        n_features: d, the number of features, of which the last is a constant.
+        action_set: Which of the three forms above s takes.
+        misspecification: The share of each mean that is replaced by 1 − |s|, which no θ can fit.
     """
 
-    n_actions: int = 5
-    n_features: int = 6
-    action_set: str = "indexed"
-    misspecification: float = 0.0
+    n_actions: ActionCount = 5
+    n_features: Annotated[int, Count(2, 1000)] = 6
+    action_set: Annotated[str, OneOf("indexed", "sphere", "polytope")] = "indexed"
+    misspecification: Probability = 0.0
     horizon: ClassVar[int] = 20_000
-
-    def __post_init__(self) -> None:
-        require_count("n_actions", self.n_actions, high=MOST_ACTIONS)
-        require_count("n_features", self.n_features, 2, 1000)
-        require_choice("action_set", self.action_set, ("indexed", "sphere", "polytope"))
-        require_number("misspecification", self.misspecification, 0, 1)
 
     def start(self, seed: int, horizon: int) -> World:
         world, noise = stream(seed, "world"), stream(seed, "rewards")

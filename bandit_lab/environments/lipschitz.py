@@ -1,32 +1,37 @@
 """The nearest-neighbour setting: an iid world in which similar contexts and actions have similar rewards."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bandit_lab.arrays import Ints
-from bandit_lab.environments.world import BEST_MEAN, MOST_ACTIONS, Block, World, coin_flips
-from bandit_lab.errors import require_count
+from bandit_lab.core.arrays import Ints
+from bandit_lab.core.limits import MAX_ACTIONS
+from bandit_lab.core.parameters import (
+    Count,
+    validated,
+)
+from bandit_lab.core.seeds import stream
+from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips
 from bandit_lab.policies.features import stumps
-from bandit_lab.seeds import stream
 
 
+@validated
 @dataclass(frozen=True)
 class Lipschitz:
     """Contexts are uniform on a cube, and actions are a grid on [0, 1]. Action y pays with probability ¾ − ½|y − g(x)|.
 
     g is a zigzag of slope ±1 in the first coordinate, at a random phase. So means differ by no more than the largest
     difference in any coordinate, and the other dimensions add nothing but places to look. The context ends in a 1.
+
+    Args:
+        n_actions: The number of points of the grid.
+        n_dimensions: The dimension of the cube of contexts.
     """
 
-    n_actions: int = 32
-    n_dimensions: int = 1
+    n_actions: Annotated[int, Count(2, MAX_ACTIONS)] = 32
+    n_dimensions: Annotated[int, Count(1, 1000)] = 1
     horizon: ClassVar[int] = 20_000
-
-    def __post_init__(self) -> None:
-        require_count("n_actions", self.n_actions, 2, MOST_ACTIONS)
-        require_count("n_dimensions", self.n_dimensions, high=1000)
 
     def start(self, seed: int, horizon: int) -> World:
         world, noise = stream(seed, "world"), stream(seed, "rewards")

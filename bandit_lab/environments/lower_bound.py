@@ -2,37 +2,44 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bandit_lab.arrays import Ints, ids
-from bandit_lab.environments.world import BEST_MEAN, MOST_ACTIONS, Block, World, coin_flips, draw_ids
-from bandit_lab.errors import require, require_count, require_number
-from bandit_lab.policies.classes import Explicit, Table
-from bandit_lab.problem import Problem
-from bandit_lab.seeds import stream
+from bandit_lab.core.arrays import Ints, ids
+from bandit_lab.core.limits import MAX_ACTIONS
+from bandit_lab.core.parameters import (
+    Count,
+    NonNegative,
+    validated,
+)
+from bandit_lab.core.policy_class import AdviceTable, ListedPolicies
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.seeds import stream
+from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips, draw_ids
+from bandit_lab.errors import require
 
-MOST_MAPS = 1_000_000
+MAX_MAPS = 1_000_000
 
 
+@validated
 @dataclass(frozen=True)
 class LowerBound:
     """Every action pays with probability ½, but for a random one that pays with ½ + scale · √(K/T), at most 1.
 
     At the default scale that gap is too small to find in T rounds. With several contexts, each is such a game of its
     own share of the rounds, and the policies are all the maps from contexts to actions.
+
+    Args:
+        n_actions: K, the number of actions.
+        n_contexts: The number of contexts, which are equally likely.
+        scale: The size of the gap, in units of √(K/T).
     """
 
-    n_actions: int = 5
-    n_contexts: int = 1
-    scale: float = 0.25
+    n_actions: Annotated[int, Count(2, MAX_ACTIONS)] = 5
+    n_contexts: Annotated[int, Count(1, 1000)] = 1
+    scale: NonNegative = 0.25
     horizon: ClassVar[int] = 10_000
-
-    def __post_init__(self) -> None:
-        require_count("n_actions", self.n_actions, 2, MOST_ACTIONS)
-        require_count("n_contexts", self.n_contexts, high=1000)
-        require_number("scale", self.scale, 0)
 
     def start(self, seed: int, horizon: int) -> World:
         k, m = self.n_actions, self.n_contexts
@@ -51,7 +58,7 @@ class LowerBound:
         return World(k, block, n_features=m, n_contexts=m, policies=every_map, comparator=BEST_MEAN)
 
 
-def every_map(problem: Problem) -> Explicit:
+def every_map(problem: Problem) -> ListedPolicies:
     k, m = problem.n_actions, problem.n_contexts
-    require(k**m <= MOST_MAPS, f"There are {k}^{m} maps from contexts to actions, and the limit is {MOST_MAPS:,}.")
-    return Explicit(Table(ids(np.indices((k,) * m).reshape(m, -1))), k**m, k)
+    require(k**m <= MAX_MAPS, f"There are {k}^{m} maps from contexts to actions, and the limit is {MAX_MAPS:,}.")
+    return ListedPolicies(AdviceTable(ids(np.indices((k,) * m).reshape(m, -1))), k**m, k)

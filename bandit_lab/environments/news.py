@@ -8,17 +8,23 @@ article's appeal does not fade, and that the oldest article leaves first.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from bandit_lab import jit
-from bandit_lab.arrays import Floats, Ids, Ints, floats, ids, ints
-from bandit_lab.environments.world import BLOCK_ROUNDS, MOST_ACTIONS
-from bandit_lab.errors import require_count, require_number
+from bandit_lab.compiler import jit
+from bandit_lab.core.arrays import Floats, Ids, Ints, floats, ids, ints
+from bandit_lab.core.limits import BLOCK_ROUNDS, MAX_ACTIONS
+from bandit_lab.core.parameters import (
+    Count,
+    Number,
+    PositiveCount,
+    Probability,
+    validated,
+)
+from bandit_lab.core.rounds import Rounds
+from bandit_lab.core.seeds import stream
 from bandit_lab.logs.log import Events, Log, LogInfo
-from bandit_lab.rounds import Rounds
-from bandit_lab.seeds import stream
 
 CLUSTERS = 5
 USERS = 8192
@@ -36,11 +42,18 @@ class Traffic(NamedTuple):
     """Both in order, so the live articles are always consecutive."""
 
 
-def deal_visits(
-    traffic: Traffic, start: int, uniforms: Floats, contexts: Floats, spans: Ints, shown: Ids, clicks: Floats
-) -> None:
+@jit.compiled
+class Visits(NamedTuple):
+    contexts: Floats
+    pool_spans: Ints
+    logged_actions: Ids
+    clicks: Floats
+
+
+def draw_visits(traffic: Traffic, start: int, uniforms: Floats, visits: Visits) -> None:
+    contexts, spans, logged_actions, clicks = visits
     oldest = end = 0
-    for i in range(len(shown)):
+    for i in range(len(logged_actions)):
         while end < len(traffic.arrivals) and traffic.arrivals[end] <= start + i:
             end += 1
         while traffic.departures[oldest] <= start + i:
@@ -51,25 +64,30 @@ def deal_visits(
             contexts[i, b] = traffic.users[user, b]
             rate += traffic.users[user, b] * traffic.click_rates[article, b]
         contexts[i, CLUSTERS], spans[i, 0], spans[i, 1] = 1.0, oldest, end
-        shown[i], clicks[i] = article, uniforms[i, 2] < rate
+        logged_actions[i], clicks[i] = article, uniforms[i, 2] < rate
 
 
+@validated
 @dataclass(frozen=True)
 class News(Log):
-    """A user of cluster b clicks article a at `click_rate` · appeal_a · (1 + affinity · (a's membership of b − ⅕))."""
+    """A user of cluster b clicks article a at `click_rate` · appeal_a · (1 + affinity · (a's membership of b − ⅕)).
 
-    visits: int = 41_000_000
+    Args:
+        visits: The length of the log.
+        articles: How many articles there are in all. It must be at least `live`.
+        live: How many articles are on offer at once, give or take one.
+        click_rate: The mean click rate.
+        affinity: How much a cluster of users favours its own kind of article.
+    """
+
+    visits: PositiveCount = 41_000_000
     articles: int = 253
-    live: int = 21
-    click_rate: float = 0.04
-    affinity: float = 1.0
+    live: Annotated[int, Count(2, MAX_ACTIONS)] = 21
+    click_rate: Probability = 0.04
+    affinity: Annotated[float, Number(0, CLUSTERS)] = 1.0
 
     def __post_init__(self) -> None:
-        require_count("live", self.live, 2, MOST_ACTIONS)
-        require_count("articles", self.articles, self.live, MOST_ACTIONS)
-        require_count("visits", self.visits)
-        require_number("click_rate", self.click_rate, 0, 1)
-        require_number("affinity", self.affinity, 0, CLUSTERS)
+        Count(self.live, MAX_ACTIONS).check("articles", self.articles)
 
     def describe(self) -> LogInfo:
         return LogInfo(
@@ -103,7 +121,7 @@ class News(Log):
         for start in range(0, self.visits, BLOCK_ROUNDS):
             n = min(BLOCK_ROUNDS, self.visits - start)
             contexts, spans = np.empty((n, CLUSTERS + 1)), np.empty((n, 2), np.int64)
-            shown, clicks = np.empty(n, np.uint32), np.empty(n)
-            jit.call(deal_visits, traffic, start, rng.random((n, 3)), contexts, spans, shown, clicks)
+            logged_actions, clicks = np.empty(n, np.uint32), np.empty(n)
+            jit.call(draw_visits, traffic, start, rng.random((n, 3)), Visits(contexts, spans, logged_actions, clicks))
             rounds = Rounds(contexts, ints([0]), ids(np.arange(self.articles)), spans, features[None])
-            yield Events(rounds, shown, clicks, 1 / (spans[:, 1] - spans[:, 0]), np.ones(n))
+            yield Events(rounds, logged_actions, clicks, 1 / (spans[:, 1] - spans[:, 0]), np.ones(n))

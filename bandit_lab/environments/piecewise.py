@@ -9,10 +9,14 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit_lab.arrays import Floats, Ints
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.parameters import (
+    Probability,
+    validated,
+)
+from bandit_lab.core.seeds import stream
 from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips
-from bandit_lab.errors import BanditError, require, require_number
-from bandit_lab.seeds import stream
+from bandit_lab.errors import BanditError, require
 
 
 def piecewise_world(means: Floats, switches: Sequence[float], noisy: bool, seed: int, horizon: int) -> World:
@@ -44,7 +48,14 @@ def _fractions(name: str, values: ArrayLike, dimensions: int) -> Floats:
 
 @dataclass(frozen=True)
 class Piecewise:
-    """`means` has a row for each stretch, and `switches` are the fractions of the horizon at which the next begins."""
+    """Mean rewards that are constant within each of a few stretches of time.
+
+    Args:
+        means: A row for each stretch, with each action's mean reward.
+        switches: The fractions of the horizon at which each later stretch begins.
+        noisy: Whether rewards are coin flips with those means, instead of the means themselves.
+        horizon: The number of rounds, unless the run sets another.
+    """
 
     means: Sequence[Sequence[float]] = ((0.9, 0.1), (0.1, 0.9))
     switches: Sequence[float] = (0.5,)
@@ -60,15 +71,17 @@ class Piecewise:
         return piecewise_world(np.asarray(self.means, dtype=float), self.switches, self.noisy, seed, horizon)
 
 
+@validated
 @dataclass(frozen=True)
 class Switching:
-    """Rewards (1, 1 − gap), then from halfway (0, 1): the action that a learner has learned to neglect becomes best."""
+    """Rewards (1, 1 − gap), then from halfway (0, 1): the action that a learner has learned to neglect becomes best.
 
-    gap: float = 0.2
+    Args:
+        gap: How much less the second action pays in the first half.
+    """
+
+    gap: Probability = 0.2
     horizon: ClassVar[int] = 100_000
-
-    def __post_init__(self) -> None:
-        require_number("gap", self.gap, 0, 1)
 
     def start(self, seed: int, horizon: int) -> World:
         return piecewise_world(np.array([[1, 1 - self.gap], [0, 1.0]]), [0.5], False, seed, horizon)
@@ -76,7 +89,11 @@ class Switching:
 
 @dataclass(frozen=True)
 class Bernoulli:
-    """Each action pays 1 with its own fixed probability."""
+    """Each action pays 1 with its own fixed probability.
+
+    Args:
+        means: Each action's probability of paying.
+    """
 
     means: Sequence[float] = (0.5, 0.55)
     horizon: ClassVar[int] = 10_000

@@ -1,31 +1,36 @@
 """An iid world of two actions whose best policy is a threshold, or an interval, on one real feature."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bandit_lab.arrays import Ints
+from bandit_lab.core.arrays import Ints
+from bandit_lab.core.parameters import (
+    OneOf,
+    Probability,
+    validated,
+)
+from bandit_lab.core.seeds import stream
 from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips
-from bandit_lab.errors import require_choice, require_number
 from bandit_lab.policies.features import stumps
-from bandit_lab.seeds import stream
 
 
+@validated
 @dataclass(frozen=True)
 class Thresholds:
     """x is uniform on [0, 1]. Action 1 is right above a random threshold, or inside a random interval of length ½.
 
     The right action pays with probability ½ + gap/2, and the other with ½ − gap/2. The context is (x, 1).
+
+    Args:
+        family: The shape of the region in which action 1 is right.
+        gap: How much more the right action pays.
     """
 
-    family: str = "thresholds"
-    gap: float = 0.5
+    family: Annotated[str, OneOf("thresholds", "intervals")] = "thresholds"
+    gap: Probability = 0.5
     horizon: ClassVar[int] = 10_000
-
-    def __post_init__(self) -> None:
-        require_choice("family", self.family, ("thresholds", "intervals"))
-        require_number("gap", self.gap, 0, 1)
 
     def start(self, seed: int, horizon: int) -> World:
         world, noise = stream(seed, "world"), stream(seed, "rewards")

@@ -1,35 +1,41 @@
 """Two-action worlds, each built to defeat one tempting algorithm."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bandit_lab.arrays import Ints, ids
+from bandit_lab.core.arrays import Ints, ids
+from bandit_lab.core.limits import MAX_POLICIES
+from bandit_lab.core.parameters import (
+    Count,
+    validated,
+)
+from bandit_lab.core.policy_class import AdviceTable, ListedPolicies
+from bandit_lab.core.seeds import stream
 from bandit_lab.environments.world import Block, World, draw_ids
-from bandit_lab.errors import require_count
-from bandit_lab.policies.classes import MOST_POLICIES, Explicit, Table
-from bandit_lab.seeds import stream
 
 
 def _one_action_pays(good: int, rounds: int) -> np.ndarray:
     return np.eye(2)[[good]].repeat(rounds, axis=0)
 
 
+@validated
 @dataclass(frozen=True)
 class Defector:
-    """One action always pays. Every policy advises it, but for one defector, drawn afresh each round."""
+    """One action always pays. Every policy advises it, but for one defector, drawn afresh each round.
 
-    n_policies: int = 100
+    Args:
+        n_policies: N, the number of policies.
+    """
+
+    n_policies: Annotated[int, Count(2, 5000)] = 100
     horizon: ClassVar[int] = 5000
-
-    def __post_init__(self) -> None:
-        require_count("n_policies", self.n_policies, 2, 5000)
 
     def start(self, seed: int, horizon: int) -> World:
         rng, n = stream(seed, "world"), self.n_policies
         good = int(rng.integers(2))
-        policies = Explicit(Table(ids(np.where(np.eye(n, dtype=bool), 1 - good, good))), n, 2)
+        policies = ListedPolicies(AdviceTable(ids(np.where(np.eye(n, dtype=bool), 1 - good, good))), n, 2)
 
         def block(t: Ints) -> Block:
             rewards = _one_action_pays(good, len(t))
@@ -40,16 +46,20 @@ class Defector:
 
 @dataclass(frozen=True)
 class Needle:
-    """One action always pays, and only one policy advises it. By default there are 2T + 1 policies."""
+    """One action always pays, and only one policy advises it.
+
+    Args:
+        n_policies: N, the number of policies. By default it is 2T + 1.
+    """
 
     n_policies: int | None = None
     horizon: ClassVar[int] = 500
 
     def start(self, seed: int, horizon: int) -> World:
         n = 2 * horizon + 1 if self.n_policies is None else self.n_policies
-        require_count("n_policies", n, 2, MOST_POLICIES)
+        Count(2, MAX_POLICIES).check("n_policies", n)
         good, needle = stream(seed, "world").integers([2, n])
-        policies = Explicit(Table(ids(np.where(np.arange(n) == needle, good, 1 - good)[None])), n, 2)
+        policies = ListedPolicies(AdviceTable(ids(np.where(np.arange(n) == needle, good, 1 - good)[None])), n, 2)
 
         def block(t: Ints) -> Block:
             rewards = _one_action_pays(good, len(t))

@@ -1,4 +1,4 @@
-"""What every online environment offers: a world for each seed, which deals blocks of rounds."""
+"""What every online environment offers: a world for each seed, which gives blocks of rounds."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,74 +7,99 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit_lab.arrays import Floats, Ints, floats, ids, ints
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ints, floats, ids, ints
+from bandit_lab.core.limits import BLOCK_NUMBERS, BLOCK_ROUNDS
+from bandit_lab.core.problem import Problem, constants
+from bandit_lab.core.rounds import Rounds
 from bandit_lab.errors import BanditError, require
-from bandit_lab.policies.classes import constants
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Rounds
 
 BEST_POLICY = "best policy in hindsight"
 BEST_MEAN = "best mean"
 TRUE_LABEL = "true label"
-MOST_ACTIONS = 10_000
-BLOCK_ROUNDS = 16_384
-BLOCK_NUMBERS = 2_000_000
 
 
 class Block(NamedTuple):
-    """Consecutive rounds, a row each. Only `rewards` is required."""
+    """Consecutive rounds of a world, with one row per round. Only `rewards` is required.
+
+    Args:
+        rewards: What every action would earn, indexed by round and action.
+        means: The expectation of `rewards`, if it is known.
+        contexts: The features of each round.
+        context_ids: Which context each round has, in a world that has finitely many.
+        action_features: Indexed by action and feature, or by round, action and feature.
+        available: True for each action that a round offers. By default all are offered.
+    """
 
     rewards: ArrayLike
-    """What every action would earn."""
     means: ArrayLike | None = None
-    """The expectation of `rewards`, if it is known."""
     contexts: ArrayLike = ((1.0,),)
     context_ids: ArrayLike = (0,)
     action_features: ArrayLike | None = None
-    """Indexed by action and feature, or by round, action and feature."""
     available: ArrayLike | None = None
-    """True for each action that a round offers."""
 
 
+@compiled
 class CheckedBlock(NamedTuple):
+    """A block in the form that the loops take. Its rewards and means are scaled to [0, 1]."""
+
     start: int
     rounds: Rounds
     rewards: Floats
-    """Scaled to [0, 1], as are `means`."""
-    means: Floats | None
+    means: Floats
+    """The rewards stand in for means that are not known."""
+    means_are_known: bool
 
 
 @dataclass(frozen=True)
 class World:
-    """One seed's instance of an environment."""
+    """One seed's instance of an environment. An environment's `start(seed, horizon)` returns one.
+
+    Args:
+        n_actions: The number of action ids.
+        block: Gives the `Block` of the rounds with the given numbers. Give each random quantity its own stream, and
+            draw one row of it per round, so that the size of a block cannot change a result.
+        n_features: The length of a context.
+        n_action_features: The number of features of each action.
+        n_contexts: The number of context ids.
+        policies: Makes the default policy class from a `Problem`. The best policy in hindsight is one of this class.
+        comparator: What regret is measured against: "best policy in hindsight", "best mean" or "true label".
+        adversary: An object whose `set_rewards(round, rewards)` runs before each decision, and whose `observe(round,
+            action)` runs after it.
+        reward_range: The least and the greatest reward. Learners see rewards scaled to [0, 1].
+        action_labels: The name of each action, for exported logs.
+        mean_pool: How many actions a round usually offers, if it does not offer all of them.
+
+    Example:
+        >>> world = World(2, lambda t: Block(np.tile([0.0, 1.0], (len(t), 1))))
+        >>> world.block(np.arange(3)).rewards.shape
+        (3, 2)
+    """
 
     n_actions: int
     block: Callable[[Ints], Block]
-    """Deals the rounds with the given numbers. Give each random quantity its own stream, and draw it a row a round."""
     n_features: int = 1
     n_action_features: int = 0
     n_contexts: int = 1
     policies: Callable[[Problem], object] = constants
-    """The class that expert algorithms get by default, and that `BEST_POLICY` refers to."""
     comparator: str = BEST_POLICY
     adversary: Any = None
-    """Has `set_rewards(round, rewards)`, called before each decision, and `observe(round, action)`, called after."""
     reward_range: tuple[float, float] = (0.0, 1.0)
     action_labels: tuple[str, ...] | None = None
     mean_pool: float | None = None
-    """How many actions a round usually offers, if not all of them."""
 
     def blocks(self, horizon: int, size: int | None = None) -> Iterator[CheckedBlock]:
-        numbers_a_round = self.n_features + self.n_actions * (2 + self.n_action_features)
-        size = size or max(16, min(BLOCK_ROUNDS, BLOCK_NUMBERS // numbers_a_round))
+        numbers_per_round = self.n_features + self.n_actions * (2 + self.n_action_features)
+        size = size or max(16, min(BLOCK_ROUNDS, BLOCK_NUMBERS // numbers_per_round))
         for start in range(0, horizon, size):
             t = np.arange(start, min(start + size, horizon))
             block = self.block(t)
             rewards = self._scaled(block.rewards, len(t))
-            means = rewards if block.means is block.rewards else None
-            if means is None and block.means is not None:
-                means = self._scaled(block.means, len(t))
-            yield CheckedBlock(start, self._rounds(block, len(t)), rewards, means)
+            known = block.means is not None
+            means = (
+                rewards if block.means is None or block.means is block.rewards else self._scaled(block.means, len(t))
+            )
+            yield CheckedBlock(start, self._rounds(block, len(t)), rewards, means, known)
 
     def _scaled(self, values: ArrayLike, size: int) -> Floats:
         array, (low, high) = floats(values), self.reward_range
@@ -123,5 +148,5 @@ def coin_flips(rng: np.random.Generator, means: Floats) -> Floats:
 
 
 def draw_ids(rng: np.random.Generator, count: int, size: int) -> Ints:
-    """Uniform ids below `count`, at exactly one draw each."""
+    """Uniform ids below `count`, each made from exactly one draw."""
     return (rng.random(size) * count).astype(np.int64)

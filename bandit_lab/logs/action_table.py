@@ -5,12 +5,12 @@ from itertools import compress
 
 import numpy as np
 
-from bandit_lab.arrays import Floats
+from bandit_lab.core.arrays import Floats
 from bandit_lab.errors import require
+from bandit_lab.tables.encoder_fitter import EncoderFitter
 from bandit_lab.tables.labels import label_ids
 from bandit_lab.tables.names import some
 from bandit_lab.tables.rows import BadRows
-from bandit_lab.tables.survey import Survey
 from bandit_lab.tables.table import Dialect, Table
 
 
@@ -18,7 +18,7 @@ def read_action_features(path: object, key: str, actions: Sequence[str], dialect
     """A row of encoded features for each of `actions`, and notes. Rows for other actions are left out."""
     table = Table(path, [key], [key], dialect)
     columns = table.feature_columns(None, [key])
-    survey = Survey(table, columns)
+    fitter = EncoderFitter(table, columns)
     blocks, counts = [], np.zeros(len(actions), np.int64)
     for rows in table.blocks([key, *columns], BadRows(dialect.skip_bad_rows)):
         found = label_ids(rows.column(key), actions)
@@ -28,10 +28,10 @@ def read_action_features(path: object, key: str, actions: Sequence[str], dialect
         require(not repeated, f"{table.name} has more than one row for action {some(repeated)}.")
         if wanted.any():
             blocks.append((found[wanted], rows.where(wanted)))
-            survey.add(blocks[-1][1])
+            fitter.add(blocks[-1][1])
     absent = list(compress(actions, counts == 0))
     require(not absent, f"{table.name} has no row for action {some(absent)}.")
-    encoder, notes = survey.encoder()
+    encoder, notes = fitter.encoder()
     features = np.empty((len(actions), len(encoder.names)))
     for found, rows in blocks:
         features[found] = encoder.encode_rows(rows)

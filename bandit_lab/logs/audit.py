@@ -1,4 +1,4 @@
-"""What a pass over a log's events shows of how they were drawn."""
+"""Checks a log's propensities against the actions that it holds, in one pass over its events."""
 
 import math
 from collections.abc import Sequence
@@ -10,33 +10,35 @@ from bandit_lab.tables.names import quoted
 
 FALSE_ALARMS = 0.01
 ROUNDING = 1e-3
-"""A propensity this near to 1 / pool size, relative to it, is uniform."""
+"""A propensity counts as uniform if its relative difference from 1 / pool size is at most this."""
 
 
-class Audit:
+class PropensityAudit:
     def __init__(self, actions: Sequence[str]) -> None:
         self.actions, self.events, self.uniform = actions, 0, True
         self.smallest_propensity, self.largest_weight = math.inf, 0.0
         self.inverse_pools = self.weights = self.squared_weights = self.ratios = self.squared_ratios = 0.0
-        self.shown, self.expected = np.zeros((2, len(actions)))
+        self.counts, self.expected = np.zeros((2, len(actions)))
 
     def add(self, events: Events) -> None:
         spans, weights = events.rounds.pool_spans, events.weights
         sizes = spans[:, 1] - spans[:, 0]
-        chances = np.broadcast_to(1 / sizes, weights.shape)
-        ratios = chances / events.propensities
+        uniform_propensities = np.broadcast_to(1 / sizes, weights.shape)
+        ratios = uniform_propensities / events.propensities
         self.events += len(weights)
         self.uniform &= bool((np.abs(ratios - 1) <= ROUNDING).all())
         self.smallest_propensity = float(np.minimum(self.smallest_propensity, events.propensities.min()))
         self.largest_weight = max(self.largest_weight, float(weights.max()))
-        self.inverse_pools += float(chances.sum())
+        self.inverse_pools += float(uniform_propensities.sum())
         self.weights += float(weights.sum())
         self.squared_weights += float(np.square(weights).sum())
         with np.errstate(over="ignore"):
             self.ratios += float((weights * ratios).sum())
             self.squared_ratios += float((weights * np.square(ratios)).sum())
-        self.shown += np.bincount(events.actions, weights, len(self.actions))
-        shares = weights * chances if len(sizes) > 1 else (weights * chances).sum(keepdims=True)
+        self.counts += np.bincount(events.actions, weights, len(self.actions))
+        shares = (
+            weights * uniform_propensities if len(sizes) > 1 else (weights * uniform_propensities).sum(keepdims=True)
+        )
         self.expected += np.bincount(events.rounds.pool_actions, np.repeat(shares, sizes), len(self.actions))
 
     @property
@@ -54,14 +56,14 @@ class Audit:
 
     def _uneven_counts(self) -> list[str]:
         """Chernoff's bound on each action's count, so that a truly uniform log is rarely flagged."""
-        seen, due = (np.clip(counts / self.weights, 1e-15, 1 - 1e-15) for counts in (self.shown, self.expected))
+        seen, due = (np.clip(counts / self.weights, 1e-15, 1 - 1e-15) for counts in (self.counts, self.expected))
         surprise = self._effective_events * (seen * np.log(seen / due) + (1 - seen) * np.log((1 - seen) / (1 - due)))
         odd = (surprise > math.log(2 * len(self.actions) / FALSE_ALARMS)) & (np.abs(seen / due - 1) > 0.05)
         if not odd.any():
             return []
         worst = int(np.where(odd, seen - due, -np.inf).argmax())
         return [
-            f"The log is said to be uniform, but action {quoted(self.actions[worst])} fills {self.shown[worst]:,.0f} "
+            f"The log is said to be uniform, but action {quoted(self.actions[worst])} fills {self.counts[worst]:,.0f} "
             f"of {self.weights:,.0f} events, where about {self.expected[worst]:,.0f} are expected. "
             "If it is not uniform, or actions come and go without a pool, every estimate is biased."
         ]

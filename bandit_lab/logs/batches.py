@@ -1,4 +1,4 @@
-"""Events as Arrow record batches, a row an event: the form in which every log is cached."""
+"""Events as Arrow record batches, one row per event: the form in which every log is cached."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from bandit_lab.arrays import Floats, Ids, Ints, floats, ids, ints
+from bandit_lab.core.arrays import Floats, Ids, Ints, floats, ids, ints
+from bandit_lab.core.rounds import Rounds
 from bandit_lab.logs.log import Events
 from bandit_lab.logs.pools import Pools
-from bandit_lab.rounds import Rounds
 
 
 def event_batch(

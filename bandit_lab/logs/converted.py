@@ -17,15 +17,15 @@ import filelock
 import numpy as np
 import pyarrow as pa
 
-from bandit_lab.arrays import Floats, floats
+from bandit_lab.compiler.fingerprint import digest
+from bandit_lab.core.arrays import Floats, floats
+from bandit_lab.core.paths import PACKAGE
 from bandit_lab.errors import BanditError, require
-from bandit_lab.fingerprint import digest
-from bandit_lab.logs.audit import Audit
+from bandit_lab.logs.audit import PropensityAudit
 from bandit_lab.logs.batches import read_batches, to_events, write_batches
 from bandit_lab.logs.log import Events, Log, LogInfo
-from bandit_lab.paths import PACKAGE
 from bandit_lab.tables.files import cache_folder
-from bandit_lab.tables.names import listed
+from bandit_lab.tables.names import as_names
 from bandit_lab.tables.rows import block_size, regrouped
 from bandit_lab.tables.table import data_checksum
 from bandit_lab.tables.typed import is_frame
@@ -100,8 +100,8 @@ class ConvertedLog(Log):
     def _entry(self) -> Path:
         """This log's folder in the cache, which the first process to ask for it fills while the others wait."""
         checksum = self.checksum()
-        settings = [(field.name, _plain(getattr(self, field.name))) for field in dataclasses.fields(self)]
-        entry = cache_folder() / "logs" / digest(type(self).__name__, settings, checksum, _reader_code())
+        parameters = [(field.name, _plain(getattr(self, field.name))) for field in dataclasses.fields(self)]
+        entry = cache_folder() / "logs" / digest(type(self).__name__, parameters, checksum, _reader_code())
         if not _is_whole(entry):
             try:
                 entry.parent.mkdir(parents=True, exist_ok=True)
@@ -131,12 +131,12 @@ class ConvertedLog(Log):
 
 
 def _write(log: Conversion, checksum: str, folder: Path) -> None:
-    audit, n_actions = Audit(log.actions), len(log.actions)
+    audit, n_actions = PropensityAudit(log.actions), len(log.actions)
     table = np.empty((n_actions, 0)) if log.action_features is None else log.action_features
-    numbers_an_event = len(log.features) + (n_actions * log.n_action_features if log.action_features is None else 0)
+    numbers_per_event = len(log.features) + (n_actions * log.n_action_features if log.action_features is None else 0)
 
     def audited() -> Iterator[pa.RecordBatch]:
-        for batch in regrouped(log.batches, block_size(numbers_an_event)):
+        for batch in regrouped(log.batches, block_size(numbers_per_event)):
             events = to_events(batch, n_actions, table)
             require(max(events.actions.max(), events.rounds.pool_actions.max()) < n_actions, _CHANGED)
             audit.add(events)
@@ -172,8 +172,8 @@ def _is_whole(entry: Path) -> bool:
     return all((entry / name).is_file() for name in (_EVENTS, _INFO, _ACTION_FEATURES))
 
 
-def _plain(setting: object) -> object:
-    return None if setting is None or is_frame(setting) else listed(setting)
+def _plain(value: object) -> object:
+    return None if value is None or is_frame(value) else as_names(value)
 
 
 def _forget_unused(folder: Path) -> None:

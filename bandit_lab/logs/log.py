@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bandit_lab.arrays import Floats, Ids
-from bandit_lab.rounds import Rounds
+from bandit_lab.core.arrays import Floats, Ids
+from bandit_lab.core.rounds import Rounds
 
 
 class Events(NamedTuple):
@@ -14,7 +14,7 @@ class Events(NamedTuple):
 
     rounds: Rounds
     actions: Ids
-    """The action shown, which is always in its round's pool."""
+    """The logged action, which is always in its round's pool."""
     rewards: Floats
     """In the user's units, within `LogInfo.reward_range`."""
     propensities: Floats

@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
 
-from bandit_lab.errors import require, require_choice
+from bandit_lab.core.parameters import (
+    OneOf,
+    validated,
+)
+from bandit_lab.core.paths import DATA
+from bandit_lab.errors import require
 from bandit_lab.logs.log import Events, Log, LogInfo
 from bandit_lab.logs.table import TableLog
-from bandit_lab.paths import DATA
 from bandit_lab.tables.encoder import Encoder
 
 _SLOTS = (
@@ -15,17 +20,22 @@ _SLOTS = (
 )
 
 
+@validated
 @dataclass(frozen=True)
 class OpenBanditLog(Log):
-    policy: str = "random"
-    """The logging policy: `random`, or `bts` for Bernoulli Thompson sampling."""
-    campaign: str = "men"
+    """The Open Bandit Dataset's real clicks.
+
+    Args:
+        policy: The logging policy. `bts` is Bernoulli Thompson sampling.
+        campaign: Which of the three campaigns to read. Only `men` is bundled.
+        path: The folder of the full release, which holds `random` and `bts`. By default, the bundled sample.
+    """
+
+    policy: Annotated[str, OneOf("random", "bts")] = "random"
+    campaign: Annotated[str, OneOf("all", "men", "women")] = "men"
     path: str | Path | None = None
-    """The folder of the full release, which holds `random` and `bts`. By default, the bundled sample."""
 
     def __post_init__(self) -> None:
-        require_choice("policy", self.policy, ("random", "bts"))
-        require_choice("campaign", self.campaign, ("all", "men", "women"))
         require(
             self.path is not None or self.campaign == "men",
             f"Only the campaign 'men' is bundled. For {self.campaign!r}, set environment.path to the full release.",

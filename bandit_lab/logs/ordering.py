@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from bandit_lab.arrays import Floats
+from bandit_lab.core.arrays import Floats
 from bandit_lab.logs.batches import read_batches, write_batches
 
 
 def in_time_order(batches: Iterable[pa.RecordBatch], times: Floats, size: int, file: Path) -> Iterator[pa.RecordBatch]:
-    """Deal the events through `file` into periods of `size` events, then sort each. Ties keep their order."""
+    """Split the events into periods of `size`, by way of `file`, then sort each period. Ties keep their order."""
     ranks = np.empty(len(times), np.int64)
     ranks[np.argsort(times, kind="stable")] = np.arange(len(times))
     pieces_of: dict[int, list[int]] = defaultdict(list)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit_lab.arrays import Ids, Ints, ids, ints
+from bandit_lab.core.arrays import Ids, Ints, ids, ints
 
 
 class Pools(NamedTuple):

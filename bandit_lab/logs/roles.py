@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bandit_lab.arrays import Floats, Ints
+from bandit_lab.core.arrays import Floats, Ints
 from bandit_lab.errors import BanditError
 from bandit_lab.logs.batches import owners
 from bandit_lab.tables.cells import distinct, matches, numbers, text, times
-from bandit_lab.tables.encoder import LARGEST_NUMBER
+from bandit_lab.tables.encoder import MAX_MAGNITUDE
 from bandit_lab.tables.labels import blank, label_ids
 from bandit_lab.tables.rows import BadRows, Rows
 
@@ -19,8 +19,8 @@ _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _SEPARATOR = "[|;,]"
 
 
-class Decisions(NamedTuple):
-    """The sound rows of a block. A column that the log does not have is None."""
+class ParsedRows(NamedTuple):
+    """The valid rows of a block. A column that the log does not have is None."""
 
     rows: Rows
     rewards: Floats
@@ -50,13 +50,13 @@ class Roles:
         named = (self.action, self.reward, self.propensity, self.weight, self.time, self.pool)
         return [name for name in named if name is not None]
 
-    def read(self, rows: Rows, bad: BadRows) -> Decisions:
-        sound = np.ones(len(rows), bool)
+    def read(self, rows: Rows, bad: BadRows) -> ParsedRows:
+        valid = np.ones(len(rows), bool)
 
         def check(right: np.ndarray, column: str, complaint: str) -> None:
-            if (wrong := sound & ~right).any():
+            if (wrong := valid & ~right).any():
                 bad.reject(rows.fault(wrong, column, complaint), int(wrong.sum()))
-                sound[wrong] = False
+                valid[wrong] = False
 
         propensities = weights = moments = pool_labels = pool_rows = None
         check(~blank(rows.column(self.action)), self.action, "is not an action")
@@ -68,7 +68,7 @@ class Roles:
         if self.weight:
             weights = numbers(rows.column(self.weight), rows.decimal_comma)[0]
             check(
-                (weights > 1 / LARGEST_NUMBER) & (weights < LARGEST_NUMBER),
+                (weights > 1 / MAX_MAGNITUDE) & (weights < MAX_MAGNITUDE),
                 self.weight,
                 "is not a positive finite weight",
             )
@@ -80,16 +80,16 @@ class Roles:
             pool_labels, pool_rows = _pools(rows.cells[self.pool], rows.cells[self.action])
             offered = _offered(rows.cells[self.action], pool_labels, pool_rows)
             check(offered, self.pool, f"does not include the row's {self.action!r}")
-            kept = sound[pool_rows]
-            pool_labels, pool_rows = pool_labels.filter(kept), (np.cumsum(sound) - 1)[pool_rows[kept]]
-        self._refuse_out_of_range(rows, rewards, sound)
-        propensities, weights, moments = (x if x is None else x[sound] for x in (propensities, weights, moments))
-        return Decisions(rows.where(sound), rewards[sound], propensities, weights, moments, pool_labels, pool_rows)
+            kept = valid[pool_rows]
+            pool_labels, pool_rows = pool_labels.filter(kept), (np.cumsum(valid) - 1)[pool_rows[kept]]
+        self._refuse_out_of_range(rows, rewards, valid)
+        propensities, weights, moments = (x if x is None else x[valid] for x in (propensities, weights, moments))
+        return ParsedRows(rows.where(valid), rewards[valid], propensities, weights, moments, pool_labels, pool_rows)
 
-    def _refuse_out_of_range(self, rows: Rows, rewards: Floats, sound: np.ndarray) -> None:
+    def _refuse_out_of_range(self, rows: Rows, rewards: Floats, valid: np.ndarray) -> None:
         """Never skipped: leaving out the largest rewards would bias every estimate."""
         low, high = self.reward_range
-        if (outside := sound & ((rewards < low) | (rewards > high))).any():
+        if (outside := valid & ((rewards < low) | (rewards > high))).any():
             fault = rows.fault(outside, self.reward, f"is outside [{low:g}, {high:g}]")
             raise BanditError(f"{fault} Declare the range of rewards as reward_range=[LOW,HIGH].")
 

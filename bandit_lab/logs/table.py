@@ -15,13 +15,13 @@ from bandit_lab.logs.batches import event_batch, with_features
 from bandit_lab.logs.converted import Conversion, ConvertedLog
 from bandit_lab.logs.ordering import in_time_order
 from bandit_lab.logs.pools import Pools
-from bandit_lab.logs.roles import Decisions, Roles, checked_range
+from bandit_lab.logs.roles import ParsedRows, Roles, checked_range
 from bandit_lab.tables.cells import distinct
 from bandit_lab.tables.encoder import Encoder
+from bandit_lab.tables.encoder_fitter import EncoderFitter
 from bandit_lab.tables.labels import Labels, label_ids
-from bandit_lab.tables.names import listed
+from bandit_lab.tables.names import as_names
 from bandit_lab.tables.rows import BadRows, block_size
-from bandit_lab.tables.survey import Survey
 from bandit_lab.tables.table import Dialect, Table
 
 if TYPE_CHECKING:
@@ -34,29 +34,52 @@ _BLOCKS_SORTED_AT_ONCE = 8
 
 @dataclass(frozen=True)
 class TableLog(ConvertedLog):
-    """CSV, TSV, Parquet or JSON Lines. Action ids follow the sorted labels, with 2 before 10."""
+    """Your own log, in CSV, TSV, Parquet or JSON Lines. Action ids follow the sorted labels, with 2 before 10.
+
+    Args:
+        path: A file, a glob, a list of them, or a pandas DataFrame.
+        action: The column of logged actions.
+        reward: The column of rewards.
+        propensity: The column of the logged actions' probabilities, or `uniform`, or `estimate` for a log that has
+            none.
+        features: The columns of the context. By default, every column that has no other role.
+        pool: The column of available actions. By default all are available.
+        time: The column to sort the events by.
+        weight: The column that says how many events of the real traffic a row stands for.
+        reward_range: The least and the greatest possible reward.
+        actions: Every action, for a log in which some never appear.
+        action_features: A file or DataFrame with one row per action, which is found in a column named like `action`.
+        keep: Columns for `kept` to hand back.
+        ignore: Columns to leave out of the default features.
+        categorical: Features whose numbers are names, such as postcodes.
+        standardise: Whether to give numeric features mean 0 and variance 1.
+        time_format: A `strptime` pattern, for dates that are not in ISO 8601.
+        encoding: The encoding of delimited text, such as `cp1252`.
+        decimal_comma: Whether `1,234` is a little over one. By default the file's other numbers decide.
+        skip_bad_rows: Whether to count and skip bad rows, instead of stopping at the first.
+
+    Example:
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"arm": ["b", "a"], "click": [1, 0], "age": [30, 50]})
+        >>> info = TableLog(frame, action="arm", reward="click", propensity="uniform").describe()
+        >>> info.actions, info.features
+        (('a', 'b'), ('age', 'constant'))
+    """
 
     path: Any = None
-    """A file, a glob, a list of them, or a pandas DataFrame."""
     action: str | None = None
     reward: str | None = None
     propensity: str | None = None
-    """A column, `uniform`, or `estimate` for a log that has none."""
     features: Sequence[str] | None = None
-    """By default, every column that no other field names."""
     pool: str | None = None
     time: str | None = None
     weight: str | None = None
     reward_range: Sequence[float] = (0.0, 1.0)
     actions: Sequence[str] | None = None
-    """Every action, for a log in which some never appear."""
     action_features: Any = None
-    """A file or DataFrame with a row for each action, in a column named like `action`."""
     keep: Sequence[str] = ()
-    """Columns for `kept` to hand back."""
     ignore: Sequence[str] = ()
     categorical: Sequence[str] = ()
-    """Features whose numbers are names, not quantities."""
     standardise: bool = True
     time_format: str | None = None
     encoding: str = "utf-8"
@@ -80,7 +103,7 @@ class TableLog(ConvertedLog):
 
     def kept(self) -> Iterator["pd.DataFrame"]:
         """The `keep` columns as text, in a block for each block of `events`."""
-        names = listed(self.keep)
+        names = as_names(self.keep)
         for batch in self._batches():
             yield batch.select([_KEPT + name for name in names]).rename_columns(names).to_pandas()
 
@@ -91,19 +114,22 @@ class TableLog(ConvertedLog):
         """A first pass validates the rows and learns the labels and the encoding. The batches are a second."""
         reading, bad = _Reading(self), BadRows(self.skip_bad_rows)
         table, roles = reading.table, reading.roles
-        survey, labels = Survey(table, reading.features, listed(self.categorical)), Labels(table.name, roles.action)
+        fitter, labels = (
+            EncoderFitter(table, reading.features, as_names(self.categorical)),
+            Labels(table.name, roles.action),
+        )
         size, latest, in_order = 0, -np.inf, True
-        for block in reading.decisions(bad):
+        for block in reading.parsed_rows(bad):
             size += len(block.rows)
             labels.add(block.rows.column(roles.action) if block.pool_labels is None else block.pool_labels)
-            survey.add(block.rows)
+            fitter.add(block.rows)
             if block.times is not None:
                 in_order &= bool((np.diff(block.times, prepend=latest) >= 0).all())
                 latest = block.times[-1]
         table.require_rows(size, bad)
         if self.actions is not None:
-            labels.declare(listed(self.actions))
-        actions, (encoder, notes) = labels.in_order(), survey.encoder(self.standardise)
+            labels.declare(as_names(self.actions))
+        actions, (encoder, notes) = labels.in_order(), fitter.encoder(self.standardise)
         action_features = None
         if self.action_features is not None:
             dialect = dataclasses.replace(table.dialect, skip_bad_rows=False)
@@ -111,7 +137,7 @@ class TableLog(ConvertedLog):
             notes += more
         batches = reading.batches(actions, encoder)
         if not in_order:
-            times = np.concatenate([block.times for block in reading.decisions() if block.times is not None])
+            times = np.concatenate([block.times for block in reading.parsed_rows() if block.times is not None])
             period = _BLOCKS_SORTED_AT_ONCE * block_size(len(encoder.names))
             batches = in_time_order(batches, times, period, scratch / "periods.arrow")
         return Conversion(
@@ -132,31 +158,31 @@ class _Reading:
 
     def __init__(self, log: TableLog) -> None:
         keyword = str(log.propensity).lower()
-        self.uniform, self.keep = keyword == UNIFORM, listed(log.keep)
+        self.uniform, self.keep = keyword == UNIFORM, as_names(log.keep)
         optional = (None if keyword in (UNIFORM, ESTIMATE) else log.propensity, log.weight, log.time, log.pool)
         propensity, weight, time, pool = (None if name is None else str(name) for name in optional)
         reward_range = checked_range(log.reward_range)
         self.roles = roles = Roles(
             str(log.action), str(log.reward), propensity, weight, time, pool, reward_range, log.time_format
         )
-        named = None if log.features is None else listed(log.features)
-        labels = [roles.action, *listed(pool), *listed(time), *listed(log.categorical)]
+        named = None if log.features is None else as_names(log.features)
+        labels = [roles.action, *as_names(pool), *as_names(time), *as_names(log.categorical)]
         dialect = Dialect(log.encoding, log.decimal_comma, log.skip_bad_rows)
         self.table = Table(log.path, [*roles.columns, *(named or [])], labels, dialect)
-        self.features = self.table.feature_columns(named, [*roles.columns, *self.keep, *listed(log.ignore)])
-        outcomes = [roles.action, roles.reward, *listed(propensity)]
+        self.features = self.table.feature_columns(named, [*roles.columns, *self.keep, *as_names(log.ignore)])
+        outcomes = [roles.action, roles.reward, *as_names(propensity)]
         for at, name in enumerate(outcomes):
             clash = any(self.table.same_column(name, other) for other in (*outcomes[:at], *(named or [])))
             require(not clash, f"Column {name!r} can be only one of action, reward, propensity and feature.")
 
-    def decisions(self, bad: BadRows | None = None) -> Iterator[Decisions]:
+    def parsed_rows(self, bad: BadRows | None = None) -> Iterator[ParsedRows]:
         bad = bad or BadRows(self.table.dialect.skip_bad_rows)
         blocks = self.table.blocks([*self.roles.columns, *self.features, *self.keep], bad)
         return (block for rows in blocks if len((block := self.roles.read(rows, bad)).rows))
 
     def batches(self, actions: Sequence[str], encoder: Encoder) -> Iterator[pa.RecordBatch]:
         step = block_size(len(encoder.names))
-        for block in self.decisions():
+        for block in self.parsed_rows():
             rows, pools = block.rows, None
             if block.pool_labels is not None and block.pool_rows is not None:
                 pools = Pools.of(block.pool_rows, label_ids(block.pool_labels, actions), len(rows))
@@ -164,8 +190,8 @@ class _Reading:
             if propensities is None:
                 sizes = np.full(len(rows), len(actions)) if pools is None else pools.sizes
                 propensities = 1 / sizes if self.uniform else np.full(len(rows), np.nan)
-            shown = label_ids(rows.column(self.roles.action), actions)
-            batch = event_batch(shown, block.rewards, propensities, block.weights, pools)
+            logged_actions = label_ids(rows.column(self.roles.action), actions)
+            batch = event_batch(logged_actions, block.rewards, propensities, block.weights, pools)
             for name in self.keep:
                 texts, at = distinct(rows.column(name))
                 batch = batch.append_column(_KEPT + name, pa.array(texts, pa.string()).take(at))

@@ -5,13 +5,20 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
 
-from bandit_lab.arrays import Floats, floats, ids, ints
-from bandit_lab.environments.world import BLOCK_NUMBERS, MOST_ACTIONS
-from bandit_lab.errors import require, require_count
+from bandit_lab.core.arrays import Floats, floats, ids, ints
+from bandit_lab.core.limits import BLOCK_NUMBERS, MAX_ACTIONS
+from bandit_lab.core.parameters import (
+    ActionCount,
+    Count,
+    Flag,
+    validated,
+)
+from bandit_lab.errors import require
 from bandit_lab.logs.batches import event_batch, owners, read_batches, with_features, write_batches
 from bandit_lab.logs.converted import Conversion, ConvertedLog
 from bandit_lab.logs.pools import Pools
@@ -21,7 +28,7 @@ from bandit_lab.tables.encoder import CONSTANT
 from bandit_lab.tables.files import find_files
 from bandit_lab.tables.names import natural_order
 from bandit_lab.tables.rows import BadRows, block_size
-from bandit_lab.tables.table import MOST_FEATURES
+from bandit_lab.tables.table import MAX_FEATURES
 
 _EXAMPLES_AT_ONCE = 512
 _SPARSE = pa.list_(pa.struct([("column", pa.int32()), ("value", pa.float64())]))
@@ -33,26 +40,30 @@ _DRAFT = pa.struct(
 )
 
 
+@validated
 @dataclass(frozen=True)
 class VwLog(ConvertedLog):
+    """A log in Vowpal Wabbit's text format.
+
+    Args:
+        path: A file or a glob.
+        adf: Whether the format is `--cb_adf`. By default the first file's layout decides.
+        n_actions: The K of `--cb K`. By default it is the largest action in the log.
+        reward_range: By default it is [0, 1] if that holds every reward, and otherwise the narrowest range that holds
+            them and 0.
+        hashed_features: Hash the features' names into this many columns, instead of giving each its own.
+        skip_bad_rows: Whether to count and skip bad rows, instead of stopping at the first.
+    """
+
     path: str | Path | None = None
-    adf: bool | None = None
-    """Whether the format is `--cb_adf`. By default the first file's layout decides."""
-    n_actions: int | None = None
-    """The K of `--cb K`. By default, the largest action in the log."""
+    adf: Flag | None = None
+    n_actions: ActionCount | None = None
     reward_range: Sequence[float] | None = None
-    """By default [0, 1] if that holds every reward, and otherwise the narrowest range that holds them and 0."""
-    hashed_features: int | None = None
-    """Hash the features' names into this many columns, instead of giving each its own."""
+    hashed_features: Annotated[int, Count(1, MAX_FEATURES)] | None = None
     skip_bad_rows: bool = False
 
     def __post_init__(self) -> None:
         require(self.path is not None, "Name the Vowpal Wabbit file with environment.path=FILE.")
-        require(self.adf in (None, True, False), "adf must be true, false or null.")
-        if self.n_actions is not None:
-            require_count("n_actions", self.n_actions, high=MOST_ACTIONS)
-        if self.hashed_features is not None:
-            require_count("hashed_features", self.hashed_features, high=MOST_FEATURES)
         if self.reward_range is not None:
             checked_range(self.reward_range)
 
@@ -93,7 +104,7 @@ class _Vocabulary:
     def __init__(self, hashed: int | None, source: object) -> None:
         self.hashed, self.source = hashed, source
         self.columns: dict[str, int] = {}
-        self.scales = np.zeros(MOST_FEATURES)
+        self.scales = np.zeros(MAX_FEATURES)
         self.names: list[str] = []
 
     def sparse(self, features: Features) -> list[tuple[int, float]]:
@@ -103,8 +114,8 @@ class _Vocabulary:
 
     def measure(self, rows: pa.Array) -> None:
         require(
-            len(self.columns) <= MOST_FEATURES,
-            f"{self.source} has over {MOST_FEATURES:,} features, which is the limit. Try hashed_features=256.",
+            len(self.columns) <= MAX_FEATURES,
+            f"{self.source} has over {MAX_FEATURES:,} features, which is the limit. Try hashed_features=256.",
         )
         entries = rows.flatten()
         np.maximum.at(self.scales, ints(entries.field("column")), np.abs(floats(entries.field("value"))))
@@ -162,8 +173,8 @@ class _Reader:
             if self.adf:
                 action_features = np.zeros((size, n_actions, len(self.of_actions.names) + 1))
                 action_features[available] = self.of_actions.dense(draft["of_actions"].flatten())
-        shown = ids(ints(draft["action"]) - self.first_action)
-        batch = event_batch(shown, floats(draft["reward"]), floats(draft["propensity"]), pools=pools)
+        logged_actions = ids(ints(draft["action"]) - self.first_action)
+        batch = event_batch(logged_actions, floats(draft["reward"]), floats(draft["propensity"]), pools=pools)
         return with_features(batch, self.shared.dense(draft["shared"]), action_features)
 
     def _examples(self, file: Path) -> Iterator[Example]:
@@ -180,7 +191,7 @@ class _Reader:
                 yield example
 
     def _measure(self, example: Example, place: str) -> None:
-        reward, (low, high), most = 0.0 - example.cost, self.declared, self.log.n_actions or MOST_ACTIONS
+        reward, (low, high), most = 0.0 - example.cost, self.declared, self.log.n_actions or MAX_ACTIONS
         self.first_action = min(self.first_action, example.action, *example.pool)
         self.last_action = max(self.last_action, example.action, *example.pool)
         self.lowest, self.highest = min(self.lowest, reward), max(self.highest, reward)

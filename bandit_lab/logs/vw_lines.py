@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bandit_lab.environments.world import MOST_ACTIONS
+from bandit_lab.core.limits import MAX_ACTIONS
 from bandit_lab.errors import require
-from bandit_lab.tables.encoder import LARGEST_NUMBER
+from bandit_lab.tables.encoder import MAX_MAGNITUDE
 from bandit_lab.tables.files import whole_lines
 from bandit_lab.tables.names import quoted
 
 Features = tuple[tuple[str, float], ...]
 Lines = list[tuple[int, str]]
-_LINES_SAMPLED = 2 * MOST_ACTIONS
+_LINES_SAMPLED = 2 * MAX_ACTIONS
 
 
 class Malformed(ValueError):
@@ -39,8 +39,8 @@ def paragraphs(file: Path, adf: bool) -> Iterator[Lines]:
     for number, line in _numbered_lines(file):
         if line:
             lines.append((number, line))
-            if len(lines) > MOST_ACTIONS + 1:
-                require(False, f"{file}, line {number}: no blank line within the limit of {MOST_ACTIONS:,} actions.")
+            if len(lines) > MAX_ACTIONS + 1:
+                require(False, f"{file}, line {number}: no blank line within the limit of {MAX_ACTIONS:,} actions.")
         if lines and not (adf and line):
             yield lines
             lines = []
@@ -149,7 +149,7 @@ def _parse_features(text: str) -> Features:
                 value = scale * float(written) if colon else scale
             except ValueError:
                 name, value = f"{name}^{written}", scale
-            if not abs(value) <= LARGEST_NUMBER or (colon and not written):
+            if not abs(value) <= MAX_MAGNITUDE or (colon and not written):
                 raise ValueError(f"{quoted(token)} has no finite value")
             features.append((prefix + (name or str(next(nameless))), value))
     return tuple(features)

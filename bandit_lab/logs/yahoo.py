@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bandit_lab.arrays import Floats, ids
-from bandit_lab.environments.world import MOST_ACTIONS
+from bandit_lab.core.arrays import Floats, ids
+from bandit_lab.core.limits import MAX_ACTIONS
 from bandit_lab.errors import require
 from bandit_lab.logs.batches import event_batch, pools_of, read_batches, view, with_features, write_batches
 from bandit_lab.logs.converted import Conversion, ConvertedLog
 from bandit_lab.logs.pools import Pools
-from bandit_lab.logs.yahoo_lines import BLANK, FAULTS, MEMBERSHIPS, R6A_FEATURES, R6B_FEATURES, SOUND, Visits
+from bandit_lab.logs.yahoo_lines import BLANK, FAULTS, MEMBERSHIPS, R6A_FEATURES, R6B_FEATURES, VALID, ParsedLines
 from bandit_lab.tables.encoder import CONSTANT
 from bandit_lab.tables.files import find_files, whole_lines
 from bandit_lab.tables.names import some
@@ -24,7 +24,12 @@ from bandit_lab.tables.rows import BadRows
 
 @dataclass(frozen=True)
 class YahooLog(ConvertedLog):
-    """The release is recognised from the first line. Files are read in the order of their names."""
+    """Yahoo!'s R6A or R6B click logs. The release is recognised from the first line.
+
+    Args:
+        path: A file or a glob. Files are read in the order of their names.
+        skip_bad_rows: Whether to count and skip bad rows, instead of stopping at the first.
+    """
 
     path: str | Path | None = None
     skip_bad_rows: bool = False
@@ -70,15 +75,15 @@ class _Reader:
             if self._is_cut_short(chunk):
                 self.bad.reject(f"{file}, line {first} is cut short.")
                 continue
-            visits = Visits.parse(chunk, bool(self.r6b))
-            sound = visits.states == SOUND
-            if len(faulty := np.flatnonzero(~sound & (visits.states != BLANK))):
+            visits = ParsedLines.parse(chunk, bool(self.r6b))
+            valid = visits.states == VALID
+            if len(faulty := np.flatnonzero(~valid & (visits.states != BLANK))):
                 fault = f"{FAULTS[visits.states[faulty[0]]]}, reading it as {'R6B' if self.r6b else 'R6A'}"
                 self.bad.reject(f"{file}, line {first + faulty[0]} {fault}.", len(faulty))
-            if sound.any():
+            if valid.any():
                 self._meet_articles(chunk, visits)
-                require(len(self.articles) <= MOST_ACTIONS, f"{file} passes the limit of {MOST_ACTIONS:,} articles.")
-                yield self._batch(visits, sound)
+                require(len(self.articles) <= MAX_ACTIONS, f"{file} passes the limit of {MAX_ACTIONS:,} articles.")
+                yield self._batch(visits, valid)
 
     def notes(self) -> list[str]:
         notes = []
@@ -98,7 +103,7 @@ class _Reader:
         last = chunk.rpartition(b"|")[2]
         return _article_features(last) is None and not re.fullmatch(rb"\d+ 7:[\d.]+\s*", last)
 
-    def _meet_articles(self, chunk: bytes, visits: Visits) -> None:
+    def _meet_articles(self, chunk: bytes, visits: ParsedLines) -> None:
         """An article's features are read where it first appears."""
         for number in set(pc.unique(visits.pool_articles).to_pylist()) - self.articles.keys():
             start = visits.pool_places[(visits.pool_articles == number).argmax()]
@@ -107,9 +112,9 @@ class _Reader:
             if features is None and not self.r6b:
                 self.malformed = sorted([*self.malformed, number])
 
-    def _batch(self, visits: Visits, sound: np.ndarray) -> pa.RecordBatch:
-        contexts, shown = visits.contexts[sound], visits.shown[sound]
-        pools = Pools.of((np.cumsum(sound) - 1)[visits.pool_lines], visits.pool_articles, len(shown))
+    def _batch(self, visits: ParsedLines, valid: np.ndarray) -> pa.RecordBatch:
+        contexts, logged_actions = visits.contexts[valid], visits.logged_actions[valid]
+        pools = Pools.of((np.cumsum(valid) - 1)[visits.pool_lines], visits.pool_articles, len(logged_actions))
         if not self.r6b:
             memberships = contexts[:, :MEMBERSHIPS]
             unclustered = ~memberships.any(axis=1)
@@ -117,8 +122,10 @@ class _Reader:
             memberships /= memberships.sum(axis=1, keepdims=True)
             self.unclustered += int(unclustered.sum())
             self.malformed_offered += int(np.isin(pools.actions, self.malformed).sum())
-            self.malformed_shown += int(np.isin(shown, self.malformed).sum())
-        return with_features(event_batch(ids(shown), visits.clicks[sound], 1 / pools.sizes, pools=pools), contexts)
+            self.malformed_shown += int(np.isin(logged_actions, self.malformed).sum())
+        return with_features(
+            event_batch(ids(logged_actions), visits.clicks[valid], 1 / pools.sizes, pools=pools), contexts
+        )
 
 
 def _article_features(text: bytes) -> Floats | None:
@@ -133,6 +140,6 @@ def _with_ids(batch: pa.RecordBatch, numbers: pa.Array) -> pa.RecordBatch:
     """Ids are in the order of the numbers, so the pools stay sorted."""
     pools = pools_of(batch)
     pools = pools._replace(actions=ids(pc.index_in(pools.actions, numbers)))
-    shown = ids(pc.index_in(batch["action"], numbers))
-    events = event_batch(shown, view(batch["reward"]), view(batch["propensity"]), pools=pools)
+    logged_actions = ids(pc.index_in(batch["action"], numbers))
+    events = event_batch(logged_actions, view(batch["reward"]), view(batch["propensity"]), pools=pools)
     return events.append_column("context", batch["context"])

@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab import jit
-from bandit_lab.arrays import Floats, Ints
+from bandit_lab.compiler import jit
+from bandit_lab.core.arrays import Floats, Ints
 
 MEMBERSHIPS, R6A_FEATURES, R6B_FEATURES = 5, 6, 136
-SOUND, BLANK, BAD_START, BAD_USER, BAD_POOL, NOT_OFFERED = range(6)
+VALID, BLANK, BAD_START, BAD_USER, BAD_POOL, NOT_OFFERED = range(6)
 FAULTS = {
     BAD_START: "does not start with a time, an article, a click of 0 or 1, and |user",
     BAD_USER: "has a user feature that cannot be read",
@@ -25,11 +25,11 @@ FAILED = -1
 
 
 @jit.compiled
-class Visits(NamedTuple):
+class ParsedLines(NamedTuple):
     """A row for each line of a chunk, and an entry in the `pool_` arrays for each article on offer."""
 
     states: Ints
-    shown: Ints
+    logged_actions: Ints
     clicks: Floats
     contexts: Floats
     """Feature 1, the constant, is last."""
@@ -42,38 +42,38 @@ class Visits(NamedTuple):
     def parse(cls, chunk: bytes, r6b: bool) -> Self:
         data = np.frombuffer(chunk if chunk.endswith(b"\n") else chunk + b"\n", np.uint8)
         ends = np.flatnonzero(data == NEWLINE)
-        states, shown = np.zeros((2, len(ends)), np.int64)
+        states, logged_actions = np.zeros((2, len(ends)), np.int64)
         contexts = np.zeros((len(ends), R6B_FEATURES if r6b else R6A_FEATURES))
         lines, articles, places = np.empty((3, np.count_nonzero(data == BAR)), np.int64)
-        visits = cls(states, shown, np.zeros(len(ends)), contexts, lines, articles, places)
+        visits = cls(states, logged_actions, np.zeros(len(ends)), contexts, lines, articles, places)
         n = jit.call(parse_lines, data, ends, r6b, visits)
         return visits._replace(pool_lines=lines[:n], pool_articles=articles[:n], pool_places=places[:n])
 
 
-def parse_lines(data: np.ndarray, ends: Ints, r6b: bool, visits: Visits) -> int:
-    """Returns the number of pool entries, which only sound lines have. Every scan stops at the line's newline."""
+def parse_lines(data: np.ndarray, ends: Ints, r6b: bool, visits: ParsedLines) -> int:
+    """Returns the number of pool entries, which only valid lines have. Every scan stops at the line's newline."""
     start = entries = 0
     for line in range(len(ends)):
         state, used = parse_line(data, start, ends[line], r6b, visits, line, entries)
         visits.states[line], start = state, ends[line] + 1
-        if state == SOUND:
+        if state == VALID:
             entries = used
     return entries
 
 
 def parse_line(
-    data: np.ndarray, at: int, end: int, r6b: bool, visits: Visits, line: int, entry: int
+    data: np.ndarray, at: int, end: int, r6b: bool, visits: ParsedLines, line: int, entry: int
 ) -> tuple[int, int]:
     at = skip_spaces(data, at)
     if at == end:
         return BLANK, entry
     time, at = whole_number(data, at)
-    shown, at = article(data, skip_spaces(data, at), r6b)
+    logged_action, at = article(data, skip_spaces(data, at), r6b)
     click, at = whole_number(data, skip_spaces(data, at))
     at = after(data, skip_spaces(data, at), USER)
-    if time == FAILED or shown == FAILED or not 0 <= click <= 1 or at == FAILED:
+    if time == FAILED or logged_action == FAILED or not 0 <= click <= 1 or at == FAILED:
         return BAD_START, entry
-    visits.shown[line], visits.clicks[line] = shown, click
+    visits.logged_actions[line], visits.clicks[line] = logged_action, click
     at = user_features(data, at, r6b, visits.contexts[line])
     if at == FAILED:
         return BAD_USER, entry
@@ -83,7 +83,7 @@ def parse_line(
         if offered == FAILED or not ends_token(data[at]):
             return BAD_POOL, entry
         visits.pool_lines[entry], visits.pool_articles[entry], visits.pool_places[entry] = line, offered, at
-        state, entry = SOUND if offered == shown or state == SOUND else NOT_OFFERED, entry + 1
+        state, entry = VALID if offered == logged_action or state == VALID else NOT_OFFERED, entry + 1
         # An unsigned index spares this, the hottest loop, a test for a negative one.
         while at < end and data[np.uint64(at)] != BAR:
             at += 1

@@ -15,17 +15,17 @@ import math
 
 import numpy as np
 
-from bandit_lab.analysis.statistics import Estimate
+from bandit_lab.offline.importance import ImportanceTerms, ModelledBatch
 from bandit_lab.offline.intervals import Extremes, Interval, Ratio
 from bandit_lab.offline.overlap import Diagnosis, Overlap
-from bandit_lab.offline.plays import Evidence, Play
+from bandit_lab.stats import Estimate
 
-# The spread of a biased estimator says nothing of its bias, so it borrows the interval of its unbiased parent.
-PARENTS = {"dm": "dr", "clipped_ips": "ips", "switch_dr": "dr"}
+# The spread of a biased estimator says nothing of its bias, so it takes the interval of an unbiased one.
+INTERVAL_FROM = {"dm": "dr", "clipped_ips": "ips", "switch_dr": "dr"}
 PAIRED = ("ips", "dr")
 
 
-class Tally:
+class PolicyEstimates:
     """One policy's estimates, gathered batch by batch in constant memory."""
 
     def __init__(self, reward_range: tuple[float, float] = (0.0, 1.0), clip: float | None = None) -> None:
@@ -37,21 +37,21 @@ class Tally:
         self._diagnosis: Diagnosis | None = None
         self._predicted_range = (math.inf, -math.inf)
 
-    def add(self, evidence: Evidence, play: Play) -> None:
-        r, w, sampling = evidence.batch.rewards, play.weights, evidence.batch.weights
-        residuals = r - evidence.shown_predictions
-        terms = {"ips": w * r, "dm": play.predicted, "dr": play.predicted + w * residuals}
+    def add(self, modelled_batch: ModelledBatch, terms: ImportanceTerms) -> None:
+        r, w, sampling = modelled_batch.batch.rewards, terms.weights, modelled_batch.batch.weights
+        residuals = r - modelled_batch.logged_predictions
+        per_row = {"ips": w * r, "dm": terms.predicted, "dr": terms.predicted + w * residuals}
         if self.clip:
-            terms["clipped_ips"] = np.minimum(w, self.clip) * r
-            terms["switch_dr"] = np.where(w > self.clip, play.predicted, terms["dr"])
-        for name, values in terms.items():
+            per_row["clipped_ips"] = np.minimum(w, self.clip) * r
+            per_row["switch_dr"] = np.where(w > self.clip, terms.predicted, per_row["dr"])
+        for name, values in per_row.items():
             self._values[name].add(values, sampling)
         self._values["snips"].add(r, w * sampling)
         for name, difference in self._differences.items():
-            difference.add(terms[name] - r, sampling)
-        self._overlap.add(play, sampling)
+            difference.add(per_row[name] - r, sampling)
+        self._overlap.add(terms, sampling)
         self._diagnosis = None
-        predicted = np.concatenate([play.predicted, evidence.shown_predictions[w > 0]])
+        predicted = np.concatenate([terms.predicted, modelled_batch.logged_predictions[w > 0]])
         low, high = self._predicted_range
         self._predicted_range = min(low, float(predicted.min())), max(high, float(predicted.max()))
 
@@ -65,13 +65,13 @@ class Tally:
 
     def estimate(self, estimator: str, method: str = "padded", confidence: float = 0.95) -> Estimate:
         """The policy's mean reward. If no row matches the policy, only a model has a value to give."""
-        diagnosis, parent = self.diagnose(), PARENTS.get(estimator, estimator)
+        diagnosis, basis = self.diagnose(), INTERVAL_FROM.get(estimator, estimator)
         if not diagnosis.matched:
-            return Estimate(self.value(estimator) if parent == "dr" else math.nan, *self.reward_range)
-        if parent == "snips":
+            return Estimate(self.value(estimator) if basis == "dr" else math.nan, *self.reward_range)
+        if basis == "snips":
             interval = self._snips_interval(diagnosis, method, confidence)
         else:
-            interval = self._interval(parent, False, diagnosis, method, confidence)
+            interval = self._interval(basis, False, diagnosis, method, confidence)
         return _within(self.value(estimator), interval, *self.reward_range)
 
     def difference(self, estimator: str, method: str = "padded", confidence: float = 0.95) -> Estimate:
@@ -83,11 +83,11 @@ class Tally:
         return _within(self._differences[estimator].value, interval, -span, span)
 
     def _interval(self, estimator: str, paired: bool, diagnosis: Diagnosis, method: str, confidence: float) -> Interval:
-        """For dr, and for ips, which is dr with r̂ = 0."""
+        """The interval of dr, or that of ips, which is dr with r̂ = 0."""
         modelled = self._predicted_range if estimator == "dr" else (0.0, 0.0)
         corners = itertools.product(modelled, modelled, (0, diagnosis.possible_weight), self.reward_range)
-        terms = [policy + w * (r - shown) - paired * r for policy, shown, w, r in corners]
-        extremes = Extremes(min(terms), max(terms), self._overlap.largest_sampling_weight)
+        possible = [policy + w * (r - logged) - paired * r for policy, logged, w, r in corners]
+        extremes = Extremes(min(possible), max(possible), self._overlap.largest_sampling_weight)
         low, high = (self._differences if paired else self._values)[estimator].interval(method, confidence, extremes)
         # Beyond the log's reach the estimate rests on r̂, while the reward could be anything.
         return Interval(

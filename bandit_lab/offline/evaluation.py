@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bandit_lab.errors import require, require_choice, require_count, require_number
+from bandit_lab.core.parameters import Count, Number
+from bandit_lab.errors import require, require_choice
 from bandit_lab.logs.log import Log
 from bandit_lab.offline import verdict
-from bandit_lab.offline.estimators import PAIRED, Tally
-from bandit_lab.offline.fitting import Fitting
+from bandit_lab.offline.estimators import PAIRED, PolicyEstimates
+from bandit_lab.offline.fitting import FittedModels
 from bandit_lab.offline.leaks import leaking_features
 from bandit_lab.offline.learned import LearnedPolicy
-from bandit_lab.offline.settings import Settings
-from bandit_lab.offline.supplied import Supplied, table_of
-from bandit_lab.offline.verdict import CONSTANT, LOGGED, listed
+from bandit_lab.offline.options import EvaluationOptions
+from bandit_lab.offline.supplied import SuppliedPolicies, table_of
+from bandit_lab.offline.verdict import CONSTANT, LOGGED, joined
 
 FEW_REWARDS = 100
 
@@ -44,115 +45,128 @@ class Evaluation:
 
 
 def evaluate(log: Log, seed: int = 0, **settings: Any) -> Evaluation:
-    """Estimate what each candidate policy would earn on the traffic that `log` records.
+    """Estimate what each candidate policy would earn on the traffic that a log records.
 
     The candidates are the logged behaviour, the uniform policy, each constant action, any `policy` or `probabilities`
-    given, and a policy learned by each reduction in `learn`. `Settings` lists the keywords. The seed deals the rows
-    into folds, and into those that learn and those that score.
+    given, and a policy learned by each reduction in `learn`.
+
+    Args:
+        log: The log, such as a `TableLog`.
+        seed: Decides which fold each row is in, and which rows learn the policies and which score them.
+        settings: The options in docs/evaluation.md, which `bandit-lab experiment=evaluate --help` also lists.
+
+    Example:
+        >>> from bandit_lab import TableLog
+        >>> frame = pd.DataFrame({"arm": ["a", "b"] * 100, "click": [1, 0] * 100})
+        >>> found = evaluate(TableLog(frame, action="arm", reward="click", propensity="uniform"), learn=[])
+        >>> found.estimates.query("policy == 'always:a' and estimator == 'ips'")["value"].tolist()
+        [1.0]
     """
     require(isinstance(log, Log), f"evaluate needs a log, such as a TableLog, and got a {type(log).__name__}.")
-    require_count("seed", seed, low=0)
+    Count(low=0).check("seed", seed)
     for key in settings:
-        require_choice("setting of evaluate", key, (field.name for field in fields(Settings)))
-    chosen = Settings(**settings)
-    supplied = Supplied(log, chosen)
-    if chosen.offset is not None:
-        require_number("offset", chosen.offset, *supplied.info.reward_range)
-    fitting = Fitting(supplied.log, supplied.info, chosen, seed)
-    return _evaluation(fitting, _score(fitting, supplied))
+        require_choice("option of evaluate", key, (field.name for field in fields(EvaluationOptions)))
+    parsed = EvaluationOptions(**settings)
+    supplied = SuppliedPolicies(log, parsed)
+    if parsed.offset is not None:
+        Number(*supplied.info.reward_range).check("offset", parsed.offset)
+    models = FittedModels(supplied.log, supplied.info, parsed, seed)
+    return _evaluation(models, _score(models, supplied))
 
 
-def _score(fitting: Fitting, supplied: Supplied) -> dict[str, Tally]:
-    info, constants = fitting.info, _constant_actions(fitting)
-    tallies: dict[str, Tally] = defaultdict(lambda: Tally(info.reward_range, fitting.settings.clip))
-    for part in fitting.parts():
-        evidence = fitting.evidence(part)
-        tallies[LOGGED].add(evidence, evidence.logged)
-        tallies["uniform"].add(evidence, evidence.uniform)
-        for name, choices in supplied.next(part.batch.situations).items():
-            tallies[name].add(
-                evidence, evidence.deterministic(choices) if choices.ndim == 1 else evidence.stochastic(choices)
-            )
-        if fitting.rules and part.held_out.any():
-            unseen = evidence.take(part.held_out)
-            for name, rule in fitting.rules.items():
-                tallies[f"learned:{name}"].add(unseen, unseen.deterministic(rule(unseen.batch.situations)))
+def _score(models: FittedModels, supplied: SuppliedPolicies) -> dict[str, PolicyEstimates]:
+    info, constants = models.info, _constant_actions(models)
+    estimates_of: dict[str, PolicyEstimates] = defaultdict(
+        lambda: PolicyEstimates(info.reward_range, models.options.clip)
+    )
+    for assigned in models.batches():
+        modelled = models.modelled_batch(assigned)
+        estimates_of[LOGGED].add(modelled, modelled.logged)
+        estimates_of["uniform"].add(modelled, modelled.uniform)
+        for name, choices in supplied.next(assigned.batch.contexts).items():
+            terms = modelled.deterministic(choices) if choices.ndim == 1 else modelled.stochastic(choices)
+            estimates_of[name].add(modelled, terms)
+        if models.policies and assigned.held_out.any():
+            unseen = modelled.take(assigned.held_out)
+            for name, policy in models.policies.items():
+                estimates_of[f"learned:{name}"].add(unseen, unseen.deterministic(policy(unseen.batch.contexts)))
         for action in constants:
-            play = evidence.deterministic(np.full(part.batch.size, action))
-            tallies[CONSTANT + info.actions[action]].add(evidence, play)
-    return dict(tallies)
+            terms = modelled.deterministic(np.full(assigned.batch.size, action))
+            estimates_of[CONSTANT + info.actions[action]].add(modelled, terms)
+    return dict(estimates_of)
 
 
-def _constant_actions(fitting: Fitting) -> list[int]:
-    n_actions, most = len(fitting.info.actions), fitting.settings.constants
-    if most >= n_actions or most == 0:
-        return list(range(min(most, n_actions)))
-    counts = np.bincount(fitting.sample.batch.actions, minlength=n_actions)
-    return sorted(np.argsort(-counts, kind="stable")[:most].tolist())
+def _constant_actions(models: FittedModels) -> list[int]:
+    n_actions, limit = len(models.info.actions), models.options.constants
+    if limit >= n_actions or limit == 0:
+        return list(range(min(limit, n_actions)))
+    counts = np.bincount(models.sample.batch.actions, minlength=n_actions)
+    return sorted(np.argsort(-counts, kind="stable")[:limit].tolist())
 
 
-def _evaluation(fitting: Fitting, tallies: dict[str, Tally]) -> Evaluation:
-    how = fitting.settings.interval, fitting.settings.confidence
-    diagnoses, ranking = {name: tally.diagnose() for name, tally in tallies.items()}, verdict.rank(tallies, *how)
-    estimates = [
-        (name, estimator, *tally.estimate(estimator, *how), diagnoses[name].ess)
-        for name, tally in tallies.items()
-        for estimator in tally.estimators
+def _evaluation(models: FittedModels, estimates_of: dict[str, PolicyEstimates]) -> Evaluation:
+    how = models.options.interval, models.options.confidence
+    diagnoses = {name: estimates.diagnose() for name, estimates in estimates_of.items()}
+    ranking = verdict.rank(estimates_of, *how)
+    values = [
+        (name, estimator, *estimates.estimate(estimator, *how), diagnoses[name].ess)
+        for name, estimates in estimates_of.items()
+        for estimator in estimates.estimators
     ]
     differences = [
-        (name, estimator, *tally.difference(estimator, *how))
-        for name, tally in tallies.items()
+        (name, estimator, *estimates.difference(estimator, *how))
+        for name, estimates in estimates_of.items()
         for estimator in PAIRED
         if name != LOGGED
     ]
     diagnostics = pd.DataFrame([{"policy": name} | diagnosis._asdict() for name, diagnosis in diagnoses.items()])
-    overlap_warnings = verdict.overlap_warnings(diagnoses, fitting.estimates_propensities)
+    overlap_warnings = verdict.overlap_warnings(diagnoses, models.estimates_propensities)
     return Evaluation(
-        verdict.answer(tallies, ranking, *how),
-        pd.DataFrame(estimates, columns=["policy", "estimator", "value", "low", "high", "ess"]),
+        verdict.answer(estimates_of, ranking, *how),
+        pd.DataFrame(values, columns=["policy", "estimator", "value", "low", "high", "ess"]),
         pd.DataFrame(differences, columns=["policy", "estimator", "difference", "low", "high"]),
         pd.DataFrame(ranking.wins, columns=["better", "worse"]),
         diagnostics.drop(columns="overweight"),
-        (*fitting.info.notes, *_caveats(fitting, tallies), *overlap_warnings),
-        fitting.info.features[:-1] if fitting.uses_features else (),
-        _learned_policies(fitting),
+        (*models.info.notes, *_caveats(models, estimates_of), *overlap_warnings),
+        models.info.features[:-1] if models.uses_features else (),
+        _learned_policies(models),
     )
 
 
-def _learned_policies(fitting: Fitting) -> dict[str, LearnedPolicy]:
-    info, table = fitting.info, table_of(fitting.log)
-    inputs = table.encoder() if table else None, fitting.uses_action_features * info.n_action_features
+def _learned_policies(models: FittedModels) -> dict[str, LearnedPolicy]:
+    info, table = models.info, table_of(models.log)
+    inputs = table.encoder() if table else None, models.uses_action_features * info.n_action_features
     return {
-        f"learned:{name}": LearnedPolicy(info.actions, info.features, rule, *inputs)
-        for name, rule in fitting.rules.items()
+        f"learned:{name}": LearnedPolicy(info.actions, info.features, policy, *inputs)
+        for name, policy in models.policies.items()
     }
 
 
-def _caveats(fitting: Fitting, tallies: dict[str, Tally]) -> Iterator[str]:
-    info, settings = fitting.info, fitting.settings
+def _caveats(models: FittedModels, estimates_of: dict[str, PolicyEstimates]) -> Iterator[str]:
+    info, options = models.info, models.options
     if info.simulated:
         yield "This log is simulated."
-    if fitting.estimates_propensities:
+    if models.estimates_propensities:
         yield (
-            f"The propensities are estimated from the features, with a floor of {fitting.tau:.3g}. The intervals do "
+            f"The propensities are estimated from the features, with a floor of {models.tau:.3g}. The intervals do "
             "not allow for that model's error, nor for anything that swayed the logger but is not a feature."
         )
-    if settings.interval == "normal":
+    if options.interval == "normal":
         yield "Normal intervals are too narrow when rewards are rare or weights are heavy."
-    if info.pool_size < len(info.actions) - 1e-6 and settings.constants:
+    if info.pool_size < len(info.actions) - 1e-6 and options.constants:
         yield "The pool of actions changes. Where its action is not on offer, an always: policy plays uniformly."
-    if 0 < settings.constants < len(info.actions):
-        yield f"Only the {settings.constants:,} commonest of {len(info.actions):,} actions have an always: policy."
-    if settings.reductions and f"learned:{settings.reductions[0]}" not in tallies:
+    if 0 < options.constants < len(info.actions):
+        yield f"Only the {options.constants:,} commonest of {len(info.actions):,} actions have an always: policy."
+    if options.reductions and f"learned:{options.reductions[0]}" not in estimates_of:
         yield "The log is too short both to learn a policy and to score it."
-    if not fitting.uses_features:
+    if not models.uses_features:
         return
-    sample = fitting.sample.batch
+    sample = models.sample.batch
     if leaks := leaking_features(sample, info.features):
         yield (
-            f"The reward is all but given away by {listed(map(repr, leaks))}. A value that is known only after the "
+            f"The reward is almost given away by {joined(map(repr, leaks))}. A value that is known only after the "
             "action makes dm, dr and the learned policies meaningless: list its column under environment.ignore."
         )
     rewarded = int(np.sum(sample.rewards > info.reward_range[0]))
-    if fitting.sample_share == 1 and rewarded < min(FEW_REWARDS, sample.size / 10):
+    if models.sample_share == 1 and rewarded < min(FEW_REWARDS, sample.size / 10):
         yield f"Only {rewarded:,} of the {sample.size:,} rows earned a reward, so only a large difference could show."

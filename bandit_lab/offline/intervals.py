@@ -16,7 +16,7 @@ from typing import NamedTuple
 from scipy.optimize import brentq
 from scipy.special import gammaincinv, ndtri
 
-from bandit_lab.arrays import Floats
+from bandit_lab.core.arrays import Floats
 
 METHODS = ("padded", "normal")
 

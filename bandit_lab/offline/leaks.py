@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bandit_lab.arrays import Floats
-from bandit_lab.offline.batch import Batch
+from bandit_lab.core.arrays import Floats
+from bandit_lab.offline.batch import LoggedBatch
 
 EXPLAINED = 0.8
 """The share of variance above which a feature is suspect."""
 BY_CHANCE = 1e-12
-FEWEST_ROWS, MOST_ROWS = 30, 20_000
+MIN_ROWS, MAX_ROWS = 30, 20_000
 
 
-def leaking_features(batch: Batch, names: Sequence[str]) -> list[str]:
-    if batch.size < FEWEST_ROWS or np.ptp(batch.rewards) == 0:
+def leaking_features(batch: LoggedBatch, names: Sequence[str]) -> list[str]:
+    if batch.size < MIN_ROWS or np.ptp(batch.rewards) == 0:
         return []
-    every = -(-batch.size // MOST_ROWS)
-    columns = zip(names, batch.situations.contexts[::every].T, strict=True)
+    every = -(-batch.size // MAX_ROWS)
+    columns = zip(names, batch.contexts.features[::every].T, strict=True)
     return [name for name, column in columns if np.ptp(column) > 0 and _gives_away(column, batch.rewards[::every])]
 
 

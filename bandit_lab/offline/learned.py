@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bandit_lab.arrays import floats
+from bandit_lab.core.arrays import floats
 from bandit_lab.errors import require
-from bandit_lab.offline.batch import Situations
-from bandit_lab.offline.reductions import Rule
+from bandit_lab.offline.batch import Contexts
+from bandit_lab.offline.reductions import DeterministicPolicy
 from bandit_lab.tables.encoder import Encoder
 from bandit_lab.tables.typed import is_frame
 
 
 @dataclass(frozen=True)
 class LearnedPolicy:
-    """The very policy that was scored: it is not refitted on the held-out rows."""
+    """A learned policy, exactly as it was scored. It is not refitted on the held-out rows."""
 
     actions: tuple[str, ...]
     features: tuple[str, ...]
-    _rule: Rule = field(repr=False)
+    _policy: DeterministicPolicy = field(repr=False)
     _encoder: Encoder | None = field(repr=False)
     _n_action_features: int = field(repr=False)
 
@@ -30,20 +30,20 @@ class LearnedPolicy:
         `available` marks the actions on offer, by row and in the order of `actions`. `action_features`, by row, action
         and feature, is needed only if the log's changed from row to row.
         """
-        contexts = self._encoder.encode(rows) if self._encoder and is_frame(rows) else floats(rows)
+        features = self._encoder.encode(rows) if self._encoder and is_frame(rows) else floats(rows)
         require(
-            contexts.shape[1:] == (len(self.features),) and np.isfinite(contexts).all(),
+            features.shape[1:] == (len(self.features),) and np.isfinite(features).all(),
             f"Give a DataFrame of the log's columns, or rows of {len(self.features)} finite encoded features.",
         )
-        shape, offered = (len(contexts), len(self.actions)), np.asarray(available, bool)
+        shape, offered = (len(features), len(self.actions)), np.asarray(available, bool)
         require(offered.shape in ((), shape[1:], shape), f"available must have the shape {shape[1:]} or {shape}.")
-        situations = Situations.of(len(self.actions), contexts)._replace(available=np.broadcast_to(offered, shape))
-        require(situations.available.any(axis=1).all(), "Every row needs an available action.")
+        contexts = Contexts.of(len(self.actions), features)._replace(available=np.broadcast_to(offered, shape))
+        require(contexts.available.any(axis=1).all(), "Every row needs an available action.")
         if self._n_action_features:
             given, wanted = (
                 floats(() if action_features is None else action_features),
                 (*shape, self._n_action_features),
             )
             require(given.shape == wanted, f"This policy needs action_features of shape {wanted}.")
-            situations = situations._replace(action_features=given)
-        return np.array(self.actions, object)[self._rule(situations) if len(contexts) else []]
+            contexts = contexts._replace(action_features=given)
+        return np.array(self.actions, object)[self._policy(contexts) if len(features) else []]

@@ -6,56 +6,56 @@ from typing import Any
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints
+from bandit_lab.core.arrays import Floats, Ints
 from bandit_lab.errors import require
-from bandit_lab.offline.batch import Batch, Situations
-from bandit_lab.offline.supervised import Constant, Predictor, fit_chances, fit_means
+from bandit_lab.offline.batch import Contexts, LoggedBatch
+from bandit_lab.supervised.fitting import Constant, Predictor, fit_means, fit_probabilities
 
-Model = Callable[[Situations], Floats]
+Model = Callable[[Contexts], Floats]
 """Gives a number for each row and action."""
 
 
 @dataclass(frozen=True)
-class RewardModel:
-    """r̂(x, a), from one regressor an action."""
+class PerActionRegression:
+    """r̂(x, a), from one regressor per action."""
 
     by_action: list[Predictor]
 
-    def __call__(self, situations: Situations) -> Floats:
-        table = np.array([predict(situations.features_of(a)) for a, predict in enumerate(self.by_action)]).T
+    def __call__(self, contexts: Contexts) -> Floats:
+        table = np.array([predict(contexts.features_of(a)) for a, predict in enumerate(self.by_action)]).T
         require(np.isfinite(table).all(), "The reward model predicted NaN or infinity.")
         return table
 
 
-def fit_rewards(batch: Batch, regressor: Any, rng: np.random.Generator) -> RewardModel:
+def fit_rewards(batch: LoggedBatch, regressor: Any, rng: np.random.Generator) -> PerActionRegression:
     """An action that was never shown is given the mean reward."""
     unknown = Constant(np.average(batch.rewards, weights=batch.weights) if batch.size else 0.0)
     by_action: list[Predictor] = []
-    for action in range(batch.situations.n_actions):
+    for action in range(batch.contexts.n_actions):
         own = batch.take(np.flatnonzero(batch.actions == action))
-        x = own.situations.features_of(action)
+        x = own.contexts.features_of(action)
         by_action.append(fit_means(regressor, x, own.rewards, own.weights, rng) if own.size else unknown)
-    return RewardModel(by_action)
+    return PerActionRegression(by_action)
 
 
 @dataclass(frozen=True)
 class PropensityModel:
     """p̂(a | x): the logging policy, averaged over the time of the log."""
 
-    chances: Predictor
+    probabilities: Predictor
     exposure: Floats
     """The share of the rows that offered each action."""
 
-    def __call__(self, situations: Situations) -> Floats:
+    def __call__(self, contexts: Contexts) -> Floats:
         # The classifier learns how often an action is shown, which is low for one that is seldom on offer.
-        table = situations.available * (self.chances(situations.contexts) / self.exposure + 1e-12)
+        table = contexts.available * (self.probabilities(contexts.features) / self.exposure + 1e-12)
         return table / table.sum(axis=1, keepdims=True)
 
 
-def fit_propensities(batch: Batch, classifier: Any, rng: np.random.Generator) -> PropensityModel:
-    contexts, available, _ = batch.situations
-    chances = fit_chances(classifier, contexts, batch.actions, available.shape[1], batch.weights, rng)
-    return PropensityModel(chances, (available.sum(axis=0) + 1) / (batch.size + 1))
+def fit_propensities(batch: LoggedBatch, classifier: Any, rng: np.random.Generator) -> PropensityModel:
+    features, available, _ = batch.contexts
+    probabilities = fit_probabilities(classifier, features, batch.actions, available.shape[1], batch.weights, rng)
+    return PropensityModel(probabilities, (available.sum(axis=0) + 1) / (batch.size + 1))
 
 
 @dataclass(frozen=True)
@@ -65,18 +65,20 @@ class CrossFitted:
     models: list[Model]
 
     @classmethod
-    def fit(cls, fit: Callable[[Batch], Model], batch: Batch, folds: Ints, n_folds: int) -> "CrossFitted":
+    def fit(cls, fit: Callable[[LoggedBatch], Model], batch: LoggedBatch, folds: Ints, n_folds: int) -> "CrossFitted":
         return cls([fit(batch.take(folds != fold)) for fold in range(n_folds)])
 
-    def __call__(self, situations: Situations, folds: Ints) -> Floats:
-        table = np.empty(situations.available.shape)
+    def __call__(self, contexts: Contexts, folds: Ints) -> Floats:
+        table = np.empty(contexts.available.shape)
         for fold in np.unique(folds):
             rows = np.flatnonzero(folds == fold)
-            table[rows] = self.models[fold](situations.take(rows))
+            table[rows] = self.models[fold](contexts.take(rows))
         return table
 
 
-def cross_predict(fit: Callable[[Batch], Model], batch: Batch, rng: np.random.Generator, n_folds: int = 2) -> Floats:
+def cross_predict(
+    fit: Callable[[LoggedBatch], Model], batch: LoggedBatch, rng: np.random.Generator, n_folds: int = 2
+) -> Floats:
     """Each row's predictions from a model that was fitted without it."""
     folds = rng.permutation(batch.size) % n_folds
-    return CrossFitted.fit(fit, batch, folds, n_folds)(batch.situations, folds)
+    return CrossFitted.fit(fit, batch, folds, n_folds)(batch.contexts, folds)

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_lab.arrays import Floats
+from bandit_lab.core.arrays import Floats
+from bandit_lab.offline.importance import ImportanceTerms
 from bandit_lab.offline.intervals import Extremes, Ratio
-from bandit_lab.offline.plays import Play
 
 FALSE_ALARM = 1e-3
-"""How often sound propensities may put the mean weight's interval off 1."""
+"""How often the interval of the mean weight may miss 1, although the propensities are right."""
 _ROUNDING = 1e-6
-_STEPS_AN_OCTAVE = 8
-_RUNGS = 2 ** (np.arange(40 * _STEPS_AN_OCTAVE + 1) / _STEPS_AN_OCTAVE)
+_BINS_PER_DOUBLING = 8
+_WEIGHT_BINS = 2 ** (np.arange(40 * _BINS_PER_DOUBLING + 1) / _BINS_PER_DOUBLING)
 
 
 class Diagnosis(NamedTuple):
@@ -40,18 +40,18 @@ class Overlap:
         self._mean, self._reweighted, self._lost = Ratio(), Ratio(), Ratio()
         self._rows = self._matched = 0
         self._largest = 0.0
-        self._rows_by_rung = np.zeros(len(_RUNGS))
+        self._rows_by_bin = np.zeros(len(_WEIGHT_BINS))
 
-    def add(self, play: Play, sampling_weights: Floats) -> None:
-        self._mean.add(play.weights, sampling_weights)
-        self._reweighted.add(play.weights, play.weights * sampling_weights)
-        self._rows += len(play.weights)
-        self._matched += int(np.count_nonzero(play.weights))
-        self._largest = max(self._largest, float(play.weights.max()))
-        self._lost.add(play.lost, sampling_weights)
+    def add(self, terms: ImportanceTerms, sampling_weights: Floats) -> None:
+        self._mean.add(terms.weights, sampling_weights)
+        self._reweighted.add(terms.weights, terms.weights * sampling_weights)
+        self._rows += len(terms.weights)
+        self._matched += int(np.count_nonzero(terms.weights))
+        self._largest = max(self._largest, float(terms.weights.max()))
+        self._lost.add(terms.lost, sampling_weights)
         self.largest_sampling_weight = max(self.largest_sampling_weight, float(sampling_weights.max()))
-        rungs = _STEPS_AN_OCTAVE * np.log2(np.clip(play.other_weights, 1, _RUNGS[-1]))
-        self._rows_by_rung += np.bincount(rungs.round().astype(int), minlength=len(_RUNGS))
+        bins = _BINS_PER_DOUBLING * np.log2(np.clip(terms.other_weights, 1, _WEIGHT_BINS[-1]))
+        self._rows_by_bin += np.bincount(bins.round().astype(int), minlength=len(_WEIGHT_BINS))
 
     def diagnose(self) -> Diagnosis:
         possible = max(self._largest, self._unseen_weight())
@@ -66,10 +66,10 @@ class Overlap:
         return Diagnosis(*sizes, self._mean.value, self._largest, possible, missing, mean.low > 1 + _ROUNDING)
 
     def _unseen_weight(self) -> float:
-        """The largest h such that h rows could have had a weight of h.
+        """The largest weight that the intervals should allow for, although no matching row had it.
 
-        However heavy their weights, h rows hold at most h rows' worth of the policy's value. So one freak propensity
-        does not blow up an interval, while a whole region that the logger all but ignores does.
+        A weight w counts only if at least w rows could have had it, since a matching row is then to be expected among
+        them. So one freak propensity does not widen an interval, while a whole region that the logger neglects does.
         """
-        rows_at_least = self._rows_by_rung[::-1].cumsum()[::-1]
-        return float(np.minimum(_RUNGS, rows_at_least).max())
+        rows_at_least = self._rows_by_bin[::-1].cumsum()[::-1]
+        return float(np.minimum(_WEIGHT_BINS, rows_at_least).max())

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints
-from bandit_lab.offline.batch import Batch, Situations
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.offline.batch import Contexts, LoggedBatch
 from bandit_lab.offline.models import Model, cross_predict, fit_rewards
-from bandit_lab.offline.supervised import Predictor, default_classifier, default_regressor, fit_chances
 from bandit_lab.offline.trees import BinaryLearner, grow_filter_tree, grow_offset_tree
+from bandit_lab.supervised.fitting import Predictor, default_classifier, default_regressor, fit_probabilities
 
-Rule = Callable[[Situations], Ints]
+DeterministicPolicy = Callable[[Contexts], Ints]
 """A deterministic policy over action ids."""
 
 
 @dataclass(frozen=True)
-class Learners:
-    """What the reductions reduce to."""
+class BaseLearners:
+    """The supervised learners that the reductions call."""
 
     regressor: Any = field(default_factory=default_regressor)
     classifier: Any = field(default_factory=default_classifier)
@@ -29,42 +29,44 @@ class Learners:
     """The reward that the Offset Tree takes as neutral; by default, the log's mean reward."""
 
     def binary(self, rng: np.random.Generator) -> BinaryLearner:
-        return lambda x, sides, weights: fit_chances(self.classifier, x, sides, 2, weights, rng)
+        return lambda x, sides, weights: fit_probabilities(self.classifier, x, sides, 2, weights, rng)
 
 
 @dataclass(frozen=True)
 class Greedy:
     scores: Model
 
-    def __call__(self, situations: Situations) -> Ints:
-        return situations.best(self.scores(situations))
+    def __call__(self, contexts: Contexts) -> Ints:
+        return contexts.best(self.scores(contexts))
 
 
 @dataclass(frozen=True)
 class FromContexts:
     predict: Predictor
 
-    def __call__(self, situations: Situations) -> Floats:
-        return self.predict(situations.contexts)
+    def __call__(self, contexts: Contexts) -> Floats:
+        return self.predict(contexts.features)
 
 
-def argmax_regression(batch: Batch, learners: Learners, rng: np.random.Generator) -> Rule:
+def argmax_regression(batch: LoggedBatch, learners: BaseLearners, rng: np.random.Generator) -> DeterministicPolicy:
     """Regress r on (x, a) with weight 1/p, and play the top prediction. Regret ≤ √(2K · squared-loss regret)."""
     return Greedy(fit_rewards(batch._replace(weights=batch.weights / batch.propensities), learners.regressor, rng))
 
 
-def weighted_classification(batch: Batch, learners: Learners, rng: np.random.Generator) -> Rule:
+def weighted_classification(
+    batch: LoggedBatch, learners: BaseLearners, rng: np.random.Generator
+) -> DeterministicPolicy:
     """Predict the logged action, with weight r/p (Zadrozny, 2003). Regret ≤ 4K · binary regret.
 
     That bound is for a further reduction to binary problems; here the classifier takes all K classes at once. Negative
     rewards are first shifted up to 0, since a weight cannot be negative.
     """
     gains = batch.weights * (batch.rewards - batch.rewards.min(initial=0)) / batch.propensities
-    contexts, n_actions = batch.situations.contexts, batch.situations.n_actions
-    return Greedy(FromContexts(fit_chances(learners.classifier, contexts, batch.actions, n_actions, gains, rng)))
+    features, n_actions = batch.contexts.features, batch.contexts.n_actions
+    return Greedy(FromContexts(fit_probabilities(learners.classifier, features, batch.actions, n_actions, gains, rng)))
 
 
-def offset_tree(batch: Batch, learners: Learners, rng: np.random.Generator) -> Rule:
+def offset_tree(batch: LoggedBatch, learners: BaseLearners, rng: np.random.Generator) -> DeterministicPolicy:
     """The Offset Tree (Beygelzimer and Langford, 2009). Regret ≤ (K−1) · binary regret, at offset ½.
 
     With two actions it is the binary offset trick. An example weighs |r − offset|/p, which needs no propensity but the
@@ -74,16 +76,18 @@ def offset_tree(batch: Batch, learners: Learners, rng: np.random.Generator) -> R
     return grow_offset_tree(batch, learners.binary(rng), float(offset))
 
 
-def doubly_robust(batch: Batch, learners: Learners, rng: np.random.Generator) -> Rule:
+def doubly_robust(batch: LoggedBatch, learners: BaseLearners, rng: np.random.Generator) -> DeterministicPolicy:
     """Impute every action's reward by DR, then train a filter tree on them (Dudík, Langford and Li, 2011)."""
     predictions = cross_predict(lambda rows: fit_rewards(rows, learners.regressor, rng), batch, rng)
-    return grow_filter_tree(batch.situations, impute(batch, predictions), batch.weights, learners.binary(rng))
+    return grow_filter_tree(batch.contexts, impute(batch, predictions), batch.weights, learners.binary(rng))
 
 
-def impute(batch: Batch, predictions: Floats) -> Floats:
+def impute(batch: LoggedBatch, predictions: Floats) -> Floats:
     """A reward for every action, each unbiased: r̂, plus the weighted residual at the logged one."""
     rewards = predictions.copy()
-    rewards[np.arange(batch.size), batch.actions] += (batch.rewards - batch.shown(predictions)) / batch.propensities
+    rewards[np.arange(batch.size), batch.actions] += (
+        batch.rewards - batch.at_logged_action(predictions)
+    ) / batch.propensities
     return rewards
 
 

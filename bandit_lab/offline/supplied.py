@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bandit_lab.arrays import Floats, Ints, ints
+from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.errors import BanditError, require, require_choice
 from bandit_lab.logs.log import Log
 from bandit_lab.logs.open_bandit import OpenBanditLog
 from bandit_lab.logs.table import TableLog
-from bandit_lab.offline.batch import Mask, Situations, pick
-from bandit_lab.offline.settings import Settings
+from bandit_lab.offline.batch import Contexts, Mask, pick
+from bandit_lab.offline.options import EvaluationOptions
 from bandit_lab.tables.cells import numbers
 from bandit_lab.tables.encoder import NumberColumn
 from bandit_lab.tables.labels import label_ids
-from bandit_lab.tables.names import listed
+from bandit_lab.tables.names import as_names
 from bandit_lab.tables.rows import Rows
 from bandit_lab.tables.typed import Frame
 
@@ -30,32 +30,32 @@ def table_of(log: Log) -> TableLog | None:
     return log.as_table() if isinstance(log, OpenBanditLog) else log if isinstance(log, TableLog) else None
 
 
-class Supplied:
+class SuppliedPolicies:
     """Reads the user's policies in step with the log's batches."""
 
-    def __init__(self, log: Log, settings: Settings) -> None:
-        policies, table = _named(settings.policy), table_of(log)
+    def __init__(self, log: Log, options: EvaluationOptions) -> None:
+        policies, table = _named(options.policy), table_of(log)
         self._columns = {name: policy for name, policy in policies.items() if isinstance(policy, str)}
         self._functions = {name: _function(policy) for name, policy in policies.items() if name not in self._columns}
         self._probabilities: dict[str, str] = {}
         self.log, self._decimal_comma = log, table.decimal_comma if table else None
-        if self._columns or settings.probabilities is not None:
+        if self._columns or options.probabilities is not None:
             if table is None:
                 raise BanditError("Only a log in a table has columns for a policy. Give this one a Python object.")
-            self._probabilities = _probability_columns(settings.probabilities, table)
+            self._probabilities = _probability_columns(options.probabilities, table)
             # A kept column is no feature, so no model can learn from the policy under test.
-            keep = listed([*listed(table.keep), *self._columns.values(), *self._probabilities.values()])
+            keep = as_names([*as_names(table.keep), *self._columns.values(), *self._probabilities.values()])
             self.log = table = replace(table, keep=keep)
         self.info, self._seen = self.log.describe(), 0
         self._sources = table.encoder().columns if table and self._functions else ()
         self._feed = None
         if table and (policies or self._probabilities):
-            keep = listed([*(column.source for column in self._sources), *listed(table.keep)])
+            keep = as_names([*(column.source for column in self._sources), *as_names(table.keep)])
             self._feed = _Feed((replace(table, features=[], keep=keep) if self._sources else table).kept())
 
-    def next(self, situations: Situations) -> dict[str, NDArray]:
+    def next(self, contexts: Contexts) -> dict[str, NDArray]:
         """Each policy's actions, or table of probabilities, for the next rows of the log."""
-        size, available = len(situations.contexts), situations.available
+        size, available = len(contexts.features), contexts.available
         kept = self._feed.take(size) if self._feed else pd.DataFrame()
         found: dict[str, NDArray] = {
             name: self._actions(kept[[column]], available) for name, column in self._columns.items()
@@ -63,7 +63,7 @@ class Supplied:
         if self._probabilities:
             found["policy:probabilities"] = self._table(kept, self._probabilities, available)
         for name, function in self._functions.items():
-            rows = self._typed(kept) if self._feed else pd.DataFrame(situations.contexts, columns=self.info.features)
+            rows = self._typed(kept) if self._feed else pd.DataFrame(contexts.features, columns=self.info.features)
             found[name] = self._returned(name, function(rows), available)
         self._seen += size
         return found
@@ -86,7 +86,7 @@ class Supplied:
             return self._returned(name, pd.DataFrame(result, columns=self.info.actions), available)
         require(
             shape == (size,),
-            f"{name} must return an action for each row, or {n_actions} probabilities a row. "
+            f"{name} must return an action for each row, or {n_actions} probabilities per row. "
             f"For {size} rows it returned the shape {shape}.",
         )
         return self._actions(pd.DataFrame({name: list(result)}), available)

@@ -10,21 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ints
-from bandit_lab.offline.batch import Batch, Mask, Situations
-from bandit_lab.offline.supervised import Predictor
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.offline.batch import Contexts, LoggedBatch, Mask
+from bandit_lab.supervised.fitting import Predictor
 
 LEFT, RIGHT = 0, 1
 BinaryLearner = Callable[[Floats, Ints, Floats], Predictor]
-"""From contexts, sides and weights to a predictor of each side's probability."""
+"""From features, sides and weights to a predictor of each side's probability."""
 
 
 @dataclass(frozen=True)
 class Leaf:
     action: int
 
-    def __call__(self, situations: Situations) -> Ints:
-        return np.full(len(situations.contexts), self.action)
+    def __call__(self, contexts: Contexts) -> Ints:
+        return np.full(len(contexts.features), self.action)
 
 
 class Match(NamedTuple):
@@ -39,28 +39,28 @@ class Match(NamedTuple):
         half = 1 << ((len(actions) - 1).bit_length() - 1)
         return cls(actions[:half], actions[half:])
 
-    def sides_present(self, situations: Situations) -> tuple[Mask, Mask]:
-        left, right = (situations.available[:, side.start : side.stop].any(axis=1) for side in self)
+    def sides_present(self, contexts: Contexts) -> tuple[Mask, Mask]:
+        left, right = (contexts.available[:, side.start : side.stop].any(axis=1) for side in self)
         return np.asarray(left), np.asarray(right)
 
 
 @dataclass(frozen=True)
 class Node:
     match: Match
-    chances: Predictor
+    probabilities: Predictor
     children: "tuple[Node | Leaf, Node | Leaf]"
 
-    def sides(self, situations: Situations) -> Ints:
-        if not len(situations.contexts):
+    def sides(self, contexts: Contexts) -> Ints:
+        if not len(contexts.features):
             return np.empty(0, np.int64)
-        present = np.column_stack(self.match.sides_present(situations))
-        return np.where(present, self.chances(situations.contexts), -1).argmax(axis=1)
+        present = np.column_stack(self.match.sides_present(contexts))
+        return np.where(present, self.probabilities(contexts.features), -1).argmax(axis=1)
 
-    def __call__(self, situations: Situations) -> Ints:
-        sides = self.sides(situations)
+    def __call__(self, contexts: Contexts) -> Ints:
+        sides = self.sides(contexts)
         choices = np.empty_like(sides)
         for side, child in enumerate(self.children):
-            choices[sides == side] = child(situations.take(sides == side))
+            choices[sides == side] = child(contexts.take(sides == side))
         return choices
 
 
@@ -69,7 +69,7 @@ def offset_examples(sides: Ints, rewards: Floats, propensities: Floats, offset: 
     return np.where(rewards >= offset, sides, 1 - sides), np.abs(rewards - offset) / propensities
 
 
-def grow_offset_tree(batch: Batch, learn: BinaryLearner, offset: float) -> Node | Leaf:
+def grow_offset_tree(batch: LoggedBatch, learn: BinaryLearner, offset: float) -> Node | Leaf:
     """A row teaches a node only if every classifier below chose the row's action."""
 
     def grow(actions: range) -> tuple[Node | Leaf, Ints]:
@@ -80,15 +80,15 @@ def grow_offset_tree(batch: Batch, learn: BinaryLearner, offset: float) -> Node 
         rows = np.concatenate([left_rows, right_rows])
         arrived, sides = batch.take(rows), np.repeat([LEFT, RIGHT], [len(left_rows), len(right_rows)])
         labels, weights = offset_examples(sides, arrived.rewards, arrived.propensities, offset)
-        contested = np.logical_and(*match.sides_present(arrived.situations))
-        chances = learn(arrived.situations.contexts, labels, weights * arrived.weights * contested)
-        node = Node(match, chances, (left, right))
-        return node, rows[node.sides(arrived.situations) == sides]
+        contested = np.logical_and(*match.sides_present(arrived.contexts))
+        probabilities = learn(arrived.contexts.features, labels, weights * arrived.weights * contested)
+        node = Node(match, probabilities, (left, right))
+        return node, rows[node.sides(arrived.contexts) == sides]
 
-    return grow(range(batch.situations.n_actions))[0]
+    return grow(range(batch.contexts.n_actions))[0]
 
 
-def grow_filter_tree(situations: Situations, rewards: Floats, weights: Floats, learn: BinaryLearner) -> Node | Leaf:
+def grow_filter_tree(contexts: Contexts, rewards: Floats, weights: Floats, learn: BinaryLearner) -> Node | Leaf:
     """With a reward for every action, each row teaches every node, in proportion to what the match is worth."""
 
     def grow(actions: range) -> tuple[Node | Leaf, Floats]:
@@ -96,9 +96,9 @@ def grow_filter_tree(situations: Situations, rewards: Floats, weights: Floats, l
             return Leaf(actions[0]), rewards[:, actions[0]]
         match = Match.among(actions)
         (left, left_rewards), (right, right_rewards) = grow(match.left), grow(match.right)
-        stakes = np.abs(right_rewards - left_rewards) * np.logical_and(*match.sides_present(situations))
+        stakes = np.abs(right_rewards - left_rewards) * np.logical_and(*match.sides_present(contexts))
         labels = np.where(right_rewards > left_rewards, RIGHT, LEFT)
-        node = Node(match, learn(situations.contexts, labels, stakes * weights), (left, right))
-        return node, np.where(node.sides(situations) == RIGHT, right_rewards, left_rewards)
+        node = Node(match, learn(contexts.features, labels, stakes * weights), (left, right))
+        return node, np.where(node.sides(contexts) == RIGHT, right_rewards, left_rewards)
 
-    return grow(range(situations.n_actions))[0]
+    return grow(range(contexts.n_actions))[0]

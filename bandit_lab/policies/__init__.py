@@ -1,1 +1,1 @@
-"""Policy classes, and the score tables that expert algorithms keep over them."""
+"""The policy classes that expert algorithms compete with."""

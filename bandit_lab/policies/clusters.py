@@ -1,7 +1,7 @@
 """The K^B class of the Exp4.P paper's experiment: every map from B user clusters to K actions.
 
-A policy's advice gives each cluster's action the user's membership of that cluster. Its weight is then a product over
-the clusters, so one B×K table stands for all K^B scores and a round costs O(BK).
+A policy's advice gives each cluster's action a probability equal to the user's membership of that cluster. Its weight
+is then a product over the clusters, so one B×K table stands for all K^B scores and a round costs O(BK).
 """
 
 import math
@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ids, Ints, ids
-from bandit_lab.jit import compiled
-from bandit_lab.linalg import combine_rows
-from bandit_lab.policies.classes import PolicyClass
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ids, Ints, ids
+from bandit_lab.core.linalg import combine_rows
+from bandit_lab.core.policy_class import PolicyClass
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 from bandit_lab.policies.memberships import memberships
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
 
 
 @compiled
 class ClusterScores(NamedTuple):
-    """A new action starts, in each cluster, at the mean score of the known available ones. An absent one keeps its."""
+    """In each cluster, a new action starts at the mean score of the known available ones. An absent one is frozen."""
 
     memberships: Any
     scores: Floats

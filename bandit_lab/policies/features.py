@@ -1,16 +1,21 @@
 """Finite policy classes over real features, drawn at random under the trial's seed."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ids, floats, ids
-from bandit_lab.errors import require, require_count
-from bandit_lab.jit import compiled
-from bandit_lab.linalg import combine_rows
-from bandit_lab.policies.classes import MOST_POLICIES, MOST_TABLE_CELLS, Explicit
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ids, floats, ids
+from bandit_lab.core.limits import MAX_POLICIES, MAX_TABLE_CELLS
+from bandit_lab.core.linalg import combine_rows
+from bandit_lab.core.parameters import (
+    Count,
+    validated,
+)
+from bandit_lab.core.policy_class import ListedPolicies
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.errors import require
 
 
 @compiled
@@ -28,16 +33,16 @@ class Stumps(NamedTuple):
         return self.choices
 
 
-def stumps(problem: Problem, size: int = 200) -> Explicit:
+@validated
+def stumps(problem: Problem, size: Annotated[int, Count(1, MAX_POLICIES)] = 200) -> ListedPolicies:
     """Each policy compares one feature with a value seen in the data, and plays one action on either side."""
-    require_count("size", size, high=MOST_POLICIES)
     rng, sample = problem.rng("stumps"), problem.sample_contexts()
     varying = np.flatnonzero(np.ptp(sample, axis=0) > 0)
     features = rng.choice(varying if len(varying) else [0], size)
     thresholds = sample[rng.integers(len(sample), size=size), features]
     below, above = rng.integers(problem.n_actions, size=(2, size))
     advisor = Stumps(ids(features), floats(thresholds), ids(below), ids(above), ids(np.zeros(size)))
-    return Explicit(advisor, size, problem.n_actions)
+    return ListedPolicies(advisor, size, problem.n_actions)
 
 
 @compiled
@@ -58,11 +63,11 @@ class LinearPolicies(NamedTuple):
         return self.choices
 
 
-def random_linear(problem: Problem, size: int = 100) -> Explicit:
+@validated
+def random_linear(problem: Problem, size: Annotated[int, Count(1, MAX_POLICIES)] = 100) -> ListedPolicies:
     """Each policy plays the available action with the top score under its own Gaussian coefficients."""
-    require_count("size", size, high=MOST_POLICIES)
     shape = (problem.n_actions, problem.n_features, size)
-    require(np.prod(shape) <= MOST_TABLE_CELLS, f"{size:,} linear policies need over {MOST_TABLE_CELLS:,} numbers.")
+    require(np.prod(shape) <= MAX_TABLE_CELLS, f"{size:,} linear policies need over {MAX_TABLE_CELLS:,} numbers.")
     coefficients = problem.rng("random_linear").normal(size=shape)
     advisor = LinearPolicies(coefficients, np.zeros(size), np.zeros(size), ids(np.zeros(size)))
-    return Explicit(advisor, size, problem.n_actions)
+    return ListedPolicies(advisor, size, problem.n_actions)

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ids
-from bandit_lab.errors import require, require_choice, require_count
-from bandit_lab.jit import compiled
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ids
+from bandit_lab.core.parameters import Count
+from bandit_lab.errors import require, require_choice
 
 
 class Family(Protocol):
@@ -103,13 +104,13 @@ def as_family(given: Any, n_features: int) -> Family:
         given = FAMILIES[given]()
     for member in ("vc_dimension", "n_parameters", "representatives", "label"):
         require(hasattr(given, member), f"family must be {' or '.join(FAMILIES)}, or an object with `{member}`.")
-    require_count("The family's vc_dimension", given.vc_dimension, high=100)
-    require_count("The family's n_parameters", given.n_parameters, high=100)
+    Count(high=100).check("The family's vc_dimension", given.vc_dimension)
+    Count(high=100).check("The family's n_parameters", given.n_parameters)
     if isinstance(given, Thresholds | Intervals):
-        require_count("The family's feature", given.feature, 0, n_features - 1)
+        Count(0, n_features - 1).check("The family's feature", given.feature)
     return given
 
 
-def most_labellings(n: int, vc_dimension: int) -> int:
+def max_labellings(n: int, vc_dimension: int) -> int:
     """Sauer's lemma: a class labels n contexts in at most this many ways."""
     return sum(math.comb(n, i) for i in range(vc_dimension + 1))

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, floats
-from bandit_lab.errors import require_count
-from bandit_lab.jit import compiled
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, floats
+from bandit_lab.core.parameters import Count
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
 
 
 @compiled
@@ -50,7 +50,7 @@ def memberships(problem: Problem, n_clusters: int | None = None) -> GivenMembers
     if problem.memberships and n_clusters in (None, problem.memberships):
         return GivenMemberships(problem.memberships)
     n_clusters = 5 if n_clusters is None else n_clusters
-    require_count("n_clusters", n_clusters, high=1000)
+    Count(high=1000).check("n_clusters", n_clusters)
     sample = floats(problem.sample_contexts())
     centres, sharpness = _k_means(sample.tobytes(), len(sample), n_clusters)
     return KernelMemberships(len(centres), centres, sharpness, np.zeros(len(centres)))

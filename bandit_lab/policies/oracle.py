@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, floats, ints
-from bandit_lab.distributions import play_best
-from bandit_lab.offline.supervised import Constant, Predictor, fit_chances, require_estimator
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.core.arrays import Floats, floats, ints
+from bandit_lab.core.distributions import play_best
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.supervised.fitting import Constant, Predictor, fit_probabilities, require_estimator
 
 
 class OracleLeader:
@@ -19,16 +19,16 @@ class OracleLeader:
         self.classifier, self.refit_growth = classifier, refit_growth
         self.n_actions, self.rng = problem.n_actions, problem.rng("oracle")
         self.examples: list[tuple[Floats, int, float]] = []
-        self.chances: Predictor = Constant(np.zeros(self.n_actions))
+        self.probabilities: Predictor = Constant(np.zeros(self.n_actions))
         self.fits = self.fitted_on = 0
 
     def leader(self, round: Round, p: Floats) -> None:
-        play_best(round.actions, self.chances(round.context[None])[0], p)
+        play_best(round.actions, self.probabilities(round.context[None])[0], p)
 
     def credit(self, round: Round, f: Floats) -> None:
         self.examples += [(round.context.copy(), a, f[a]) for a in round.actions if f[a] > 0]
         if len(self.examples) > self.fitted_on * (1 + self.refit_growth):
             contexts, actions, weights = zip(*self.examples, strict=True)
             data = (floats(contexts), ints(actions), self.n_actions, floats(weights))
-            self.chances = fit_chances(self.classifier, *data, self.rng)
+            self.probabilities = fit_probabilities(self.classifier, *data, self.rng)
             self.fits, self.fitted_on = self.fits + 1, len(self.examples)

@@ -5,13 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats
-from bandit_lab.errors import require_number
-from bandit_lab.jit import compiled
-from bandit_lab.policies.classes import listed
-from bandit_lab.policies.deterministic import Advisor
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.deterministic_scores import Advisor
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import Round
+from bandit_lab.policies.classes import as_listed
 
 
 @compiled
@@ -30,8 +29,7 @@ class Plausible(NamedTuple):
 
     @classmethod
     def build(cls, problem: Problem, delta: float) -> Self:
-        require_number("delta", delta, 0, 1, strict=True)
-        policies = listed(problem.policies)
+        policies = as_listed(problem.policies)
         n, confidence = policies.size, math.log(2 * policies.size * problem.horizon / delta) / 2
         return cls(
             policies.advisor, np.ones(n, bool), np.zeros(n), np.zeros(n), confidence, np.zeros(problem.n_actions)

@@ -3,11 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
-from bandit_lab.arrays import Floats
-from bandit_lab.distributions import play_uniformly
-from bandit_lab.jit import compiled
-from bandit_lab.policies.boards import mean_over_pool
-from bandit_lab.rounds import Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.distributions import play_uniformly
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.score_tables import mean_over_pool
 
 
 @compiled

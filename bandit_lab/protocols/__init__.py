@@ -1,1 +1,1 @@
-"""The loops: online play, replay and progressive validation."""
+"""The loops, the comparators, and the kinds of trial that are made of them."""

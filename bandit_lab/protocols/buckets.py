@@ -1,60 +1,74 @@
 """Keeps the sums from which a bucket's value, and the log's noise in it, are computed.
 
-A value is a ratio Σy / Σx over events. In replay, x is the event's importance weight and y = x · reward: the mean
-reward of the kept events, with the coin flips averaged out and no favour to small pools. In progressive validation x
-is the event's sampling weight.
+A value is a ratio Σy / Σx over events. In replay, x is the event's importance weight and y = x · reward. That is
+the mean reward of the kept events, with the luck of keeping them averaged out, and small pools count no more than
+large ones. In progressive validation, x is the event's sampling weight.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from bandit_lab import jit
-from bandit_lab.arrays import Floats, Ints
-from bandit_lab.protocols.replay import DEPLOYMENT, LEARNING, Replayed
-from bandit_lab.rounds import row
+from bandit_lab.compiler import jit
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.rounds import row
+from bandit_lab.protocols.replay import DEPLOYMENT, LEARNING, ReplayedBlock
 
 BUCKETS = ("learning", "deployment", "uniform")
 SUMS = ("x", "y", "xx", "xy", "yy")
+SUM_COLUMNS = [f"{bucket}_{name}" for bucket in BUCKETS for name in SUMS]
 UNIFORM = 2
 
 
-def tally_events(
-    block: Replayed, progressive: bool, naive: bool, start: int, checkpoints: Ints, sums: Floats, curve: Floats
-) -> None:
-    spans, due = block.rounds.pool_spans, 0
-    while checkpoints[due] <= start:
+@jit.compiled
+class RunningSums(NamedTuple):
+    progressive: bool
+    ignores_propensities: bool
+    checkpoints: Ints
+    sums: Floats
+    """Indexed by bucket, and by the place of a sum in `SUMS`."""
+    curve: Floats
+    """The learning bucket's value at each checkpoint."""
+
+
+def add_events(running: RunningSums, block: ReplayedBlock, start: int) -> None:
+    spans, sums, due = block.rounds.pool_spans, running.sums, 0
+    while running.checkpoints[due] <= start:
         due += 1
-    for i in range(len(block.shown)):
-        pool, scale = row(spans, i), block.weights[i] / (1.0 if naive else block.propensities[i])
+    for i in range(len(block.logged_actions)):
+        pool = row(spans, i)
+        scale = block.weights[i] / (1.0 if running.ignores_propensities else block.propensities[i])
         for bucket in (LEARNING, DEPLOYMENT, UNIFORM):
             if bucket == UNIFORM or block.in_bucket[bucket, i]:
-                chance = 1 / (spans[pool, 1] - spans[pool, 0]) if bucket == UNIFORM else block.chances[bucket, i]
-                x = block.weights[i] if progressive else chance * scale
-                y = chance * scale * block.rewards[i]
+                p = 1 / (spans[pool, 1] - spans[pool, 0]) if bucket == UNIFORM else block.probabilities[bucket, i]
+                x = block.weights[i] if running.progressive else p * scale
+                y = p * scale * block.rewards[i]
                 for column, term in enumerate((x, y, x * x, x * y, y * y)):
                     sums[bucket, column] += term
-        if start + i + 1 == checkpoints[due]:
-            curve[due] = sums[LEARNING, 1] / sums[LEARNING, 0] if sums[LEARNING, 0] > 0 else np.nan
+        if start + i + 1 == running.checkpoints[due]:
+            running.curve[due] = sums[LEARNING, 1] / sums[LEARNING, 0] if sums[LEARNING, 0] > 0 else np.nan
             due += 1
 
 
 class BucketTally:
     def __init__(self, method: str, uniform_log: bool, checkpoints: Ints) -> None:
-        self.progressive, self.checkpoints = method == "progressive", checkpoints
-        # Whoever asks for matching on a skewed log is shown what it gives, bias included.
-        self.naive = method == "matching" and not uniform_log
-        self.sums = np.zeros((len(BUCKETS), len(SUMS)))
-        self.curve = np.full(len(checkpoints), np.nan)
+        self.running = RunningSums(
+            progressive=method == "progressive",
+            # Whoever asks for matching on a skewed log is shown what it gives, bias included.
+            ignores_propensities=method == "matching" and not uniform_log,
+            checkpoints=checkpoints,
+            sums=np.zeros((len(BUCKETS), len(SUMS))),
+            curve=np.full(len(checkpoints), np.nan),
+        )
         self.events = self.kept = 0
         self.earned = 0.0
 
-    def add(self, block: Replayed) -> None:
-        jit.call(
-            tally_events, block, self.progressive, self.naive, self.events, self.checkpoints, self.sums, self.curve
-        )
+    def add(self, block: ReplayedBlock) -> None:
+        jit.call(add_events, self.running, block, self.events)
         kept = np.flatnonzero(block.kept)
-        self.events, self.kept = self.events + len(block.shown), self.kept + len(kept)
+        self.events, self.kept = self.events + len(block.kept), self.kept + len(kept)
         # A running sum, so that the total does not depend on where blocks end.
         self.earned = float(np.append(self.earned, block.rewards[kept]).cumsum()[-1])
 
     def columns(self) -> dict[str, float]:
-        return {f"{bucket}_{name}": self.sums[b, s] for b, bucket in enumerate(BUCKETS) for s, name in enumerate(SUMS)}
+        return dict(zip(SUM_COLUMNS, self.running.sums.flat, strict=True))

@@ -5,29 +5,34 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, Ids, Ints
-from bandit_lab.errors import require, require_choice, require_count
-from bandit_lab.jit import compiled
-from bandit_lab.learner import Learner, with_greedy
-from bandit_lab.problem import Problem
-from bandit_lab.rounds import MEMO_SIZE, Round
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ids, Ints
+from bandit_lab.core.learner import Learner, with_greedy
+from bandit_lab.core.parameters import Count
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import MEMO_SIZE, Round
+from bandit_lab.errors import require, require_choice
 
 FIXED, RANDOM, BATCHED = range(3)
 KIND_NAMES = ("fixed", "random", "batched")
-MOST_HELD_NUMBERS = 30_000_000
+MAX_HELD_NUMBERS = 30_000_000
 TIME, CONTEXT_ID, POOL_SIZE, ACTION, NEXT = range(5)
 NONE = -1
 
 
 @dataclass(frozen=True)
 class Delay:
-    """A reward arrives `rounds` decisions late, a uniform 0 to 2·`rounds` late, or as its batch of `rounds` ends."""
+    """How late rewards arrive.
+
+    A `fixed` delay is `rounds` decisions, and a `random` one is uniform from 0 to twice that. A `batched` one delivers
+    all the waiting rewards once in every `rounds` decisions.
+    """
 
     rounds: int = 0
     kind: str = "fixed"
 
     def __post_init__(self) -> None:
-        require_count("delay", self.rounds, low=0)
+        Count(low=0).check("delay", self.rounds)
         require_choice("kind of delay", self.kind, KIND_NAMES)
 
     def __bool__(self) -> bool:
@@ -41,10 +46,11 @@ class Delayed(NamedTuple):
     inner: Any
     kind: int
     rounds: int
-    lots: np.random.Generator
+    rng: np.random.Generator
     first_due: Ints
     last_due: Ints
-    facts: Ints
+    integers: Ints
+    """The whole numbers of each waiting decision, from `TIME` to `NEXT`."""
     contexts: Floats
     pools: Ids
     action_features: Floats
@@ -66,22 +72,22 @@ class Delayed(NamedTuple):
         if self.first_due[due] == NONE:
             self.first_due[due] = slot
         else:
-            self.facts[self.last_due[due], NEXT] = slot
+            self.integers[self.last_due[due], NEXT] = slot
         self.last_due[due] = slot
         waiting, self.first_due[slot] = self.first_due[slot], NONE
         while waiting != NONE:
             self.deliver(waiting, round.rng)
-            waiting = self.facts[waiting, NEXT]
+            waiting = self.integers[waiting, NEXT]
 
     def wait(self, t: int) -> int:
         if self.kind == RANDOM:
-            return int(self.lots.random() * (2 * self.rounds + 1))
+            return int(self.rng.random() * (2 * self.rounds + 1))
         return self.rounds if self.kind == FIXED else self.rounds - 1 - t % self.rounds
 
     def hold(self, slot: int, round: Round, action: int, reward: float, p: Floats) -> None:
-        facts = self.facts[slot]
-        facts[TIME], facts[CONTEXT_ID], facts[POOL_SIZE] = round.t, round.context_id, len(round.actions)
-        facts[ACTION], facts[NEXT], self.rewards[slot] = action, NONE, reward
+        integers = self.integers[slot]
+        integers[TIME], integers[CONTEXT_ID], integers[POOL_SIZE] = round.t, round.context_id, len(round.actions)
+        integers[ACTION], integers[NEXT], self.rewards[slot] = action, NONE, reward
         copy_into(self.contexts[slot], round.context)
         copy_into(self.pools[slot], round.actions)
         copy_into(self.all_rewards[slot], round.rewards)
@@ -91,18 +97,18 @@ class Delayed(NamedTuple):
             copy_into(self.action_features[slot, a], round.action_features[a])
 
     def deliver(self, slot: int, rng: np.random.Generator) -> None:
-        facts = self.facts[slot]
+        integers = self.integers[slot]
         round = Round(
-            facts[TIME],
+            integers[TIME],
             self.contexts[slot],
-            facts[CONTEXT_ID],
-            self.pools[slot, : facts[POOL_SIZE]],
+            integers[CONTEXT_ID],
+            self.pools[slot, : integers[POOL_SIZE]],
             self.action_features[slot],
             self.all_rewards[slot],
             self.memos[slot],
             rng,
         )
-        self.inner.update(round, facts[ACTION], self.rewards[slot], self.probabilities[slot])
+        self.inner.update(round, integers[ACTION], self.rewards[slot], self.probabilities[slot])
 
 
 def copy_into(target: np.ndarray, source: np.ndarray) -> None:
@@ -115,7 +121,7 @@ def delayed(learner: Learner, problem: Problem, delay: Delay, needs_all_rewards:
     slots = delay.rounds * (2 if kind == RANDOM else 1) + 1
     revealed = k if needs_all_rewards else 0
     held = slots * (problem.n_features + k * (2 + problem.n_action_features) + revealed + MEMO_SIZE + 8)
-    require(held <= MOST_HELD_NUMBERS, f"This delay would hold {held:,} numbers; the limit is {MOST_HELD_NUMBERS:,}.")
+    require(held <= MAX_HELD_NUMBERS, f"This delay would hold {held:,} numbers; the limit is {MAX_HELD_NUMBERS:,}.")
     return Delayed(
         with_greedy(learner),
         kind,
@@ -123,7 +129,7 @@ def delayed(learner: Learner, problem: Problem, delay: Delay, needs_all_rewards:
         problem.rng("delay"),
         first_due=np.full(slots, NONE),
         last_due=np.full(slots, NONE),
-        facts=np.zeros((slots, NEXT + 1), np.int64),
+        integers=np.zeros((slots, NEXT + 1), np.int64),
         contexts=np.zeros((slots, problem.n_features)),
         pools=np.zeros((slots, k), np.uint32),
         action_features=np.zeros((slots, k, problem.n_action_features)),

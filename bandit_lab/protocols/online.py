@@ -5,73 +5,57 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bandit_lab import jit
-from bandit_lab.arrays import Floats, Ids
-from bandit_lab.distributions import check, clear, draw
+from bandit_lab.compiler import jit
+from bandit_lab.core.arrays import Floats, Ids
+from bandit_lab.core.distributions import check, clear, draw
+from bandit_lab.core.learner import Learner
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.seeds import stream
 from bandit_lab.environments.world import CheckedBlock, World
 from bandit_lab.errors import BanditError
-from bandit_lab.learner import Learner
-from bandit_lab.rounds import MEMO_SIZE, Rounds
-from bandit_lab.seeds import stream
+from bandit_lab.protocols.workspace import Workspace
 
 
-def play_block(
-    learner: Learner,
-    adversary: Any,
-    rounds: Rounds,
-    rewards: Floats,
-    start: int,
-    revealed: int,
-    uniforms: Floats,
-    rng: np.random.Generator,
-    p: Floats,
-    memo: Floats,
-    actions: Ids,
-    propensities: Floats,
-) -> None:
-    """The loop. `update` is shown the first `revealed` of a round's rewards: none of them, or all."""
+@jit.compiled
+class PlayedBlock(NamedTuple):
+    """A block of rounds, with the decisions that the loop makes in them."""
+
+    block: CheckedBlock
+    revealed: int
+    """How many of a round's rewards `update` is shown: none, or all."""
+    uniforms: Floats
+    """One random number per round, from which the action is drawn."""
+    actions: Ids
+    propensities: Floats
+
+
+def play_block(learner: Learner, adversary: Any, played: PlayedBlock, workspace: Workspace) -> None:
+    start, rounds, rewards = played.block.start, played.block.rounds, played.block.rewards
+    p, memo, rng = workspace
     for i in range(len(rewards)):
         round = rounds.at(i, start + i, rewards[i, :0], memo, rng)
         if adversary is not None:
             adversary.set_rewards(round, rewards[i])
         learner.predict(round, p)
         check(round.actions, p)
-        action = draw(round.actions, p, uniforms[i])
-        actions[i], propensities[i] = action, p[action]
+        action = draw(round.actions, p, played.uniforms[i])
+        played.actions[i], played.propensities[i] = action, p[action]
         if adversary is not None:
             adversary.observe(round, action)
             if not 0 <= rewards[i, action] <= 1:
                 raise BanditError("An adversary must set rewards between 0 and 1.")
-        learner.update(rounds.at(i, start + i, rewards[i, :revealed], memo, rng), action, rewards[i, action], p)
+        learner.update(rounds.at(i, start + i, rewards[i, : played.revealed], memo, rng), action, rewards[i, action], p)
         clear(round.actions, p)
 
 
-class Played(NamedTuple):
-    block: CheckedBlock
-    actions: Ids
-    propensities: Floats
-
-
 def play(
-    learner: Learner, world: World, horizon: int, seed: int, all_rewards: bool = False, block_size: int | None = None
-) -> Iterator[Played]:
-    """Play `horizon` rounds, yielding each block with the learner's decisions in it."""
-    draws, rng = stream(seed, "draws"), stream(seed, "learner")
+    learner: Learner, world: World, problem: Problem, all_rewards: bool = False, block_size: int | None = None
+) -> Iterator[PlayedBlock]:
+    """Play the problem's horizon under its seed, and yield each block once it has been played."""
+    draws, workspace = stream(problem.seed, "draws"), Workspace.start(world.n_actions, problem.seed)
     revealed = world.n_actions if all_rewards else 0
-    p, memo = np.zeros(world.n_actions), np.zeros(MEMO_SIZE)
-    for block in world.blocks(horizon, block_size):
+    for block in world.blocks(problem.horizon, block_size):
         size = len(block.rewards)
-        played = Played(block, np.empty(size, np.uint32), np.empty(size))
-        given = (block.rounds, block.rewards, block.start, revealed, draws.random(size), rng)
-        jit.call(
-            play_block,
-            learner,
-            world.adversary,
-            *given,
-            p,
-            memo,
-            played.actions,
-            played.propensities,
-            unroll=block.rounds.is_tiny,
-        )
+        played = PlayedBlock(block, revealed, draws.random(size), np.empty(size, np.uint32), np.empty(size))
+        jit.call(play_block, learner, world.adversary, played, workspace, unroll=block.rounds.is_tiny)
         yield played

@@ -1,13 +1,15 @@
-"""Keeps a trial's reward and its comparator's, at a fixed number of checkpoints."""
+"""Adds up a trial's regret from the decisions that the loop recorded."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from bandit_lab import jit
-from bandit_lab.arrays import Floats, Ids, Ints, ints
-from bandit_lab.rounds import Round, Rounds
+from bandit_lab.compiler import jit
+from bandit_lab.core.arrays import Floats, Ids, Ints, ints
+from bandit_lab.environments.world import CheckedBlock
+from bandit_lab.protocols.comparators import ComparatorReward
+from bandit_lab.protocols.online import PlayedBlock
 
 
 @functools.lru_cache(maxsize=16)
@@ -18,73 +20,33 @@ def checkpoints_of(horizon: int, count: int) -> Ints:
 
 
 @jit.compiled
-class BestPolicy(NamedTuple):
-    """The policy of a class that has earned most so far."""
+class RegretTally(NamedTuple):
+    """The learner's total reward, and its regret to one comparator at each checkpoint."""
 
-    totals: Any
-
-    def add(self, round: Round, payoffs: Floats, means: Floats) -> None:
-        self.totals.credit(round, payoffs)
-
-    def total(self) -> float:
-        return self.totals.best()
-
-
-@jit.compiled
-class BestAction(NamedTuple):
-    """Each round's action with the top mean."""
-
+    comparator: ComparatorReward
+    checkpoints: Ints
     earned: Floats
+    regret: Floats
 
-    def add(self, round: Round, payoffs: Floats, means: Floats) -> None:
-        best, top = round.actions[0], -np.inf
-        for a in round.actions:
-            best, top = (a if means[a] > top else best), max(top, means[a])
-        self.earned[0] += payoffs[best]
-
-    def total(self) -> float:
-        return self.earned[0]
+    @classmethod
+    def start(cls, comparator: ComparatorReward, checkpoints: Ints) -> Self:
+        return cls(comparator, checkpoints, np.zeros(1), np.zeros(len(checkpoints)))
 
 
-def tally_block(
-    comparator: Any,
-    rounds: Rounds,
-    payoffs: Floats,
-    means: Floats,
-    actions: Ids,
-    start: int,
-    earned: float,
-    checkpoints: Ints,
-    curves: Floats,
-) -> float:
-    nothing, due = curves[0, :0], 0
-    while checkpoints[due] <= start:
+def add_block(tally: RegretTally, played: PlayedBlock, payoffs: Floats) -> None:
+    """`payoffs` are the block's rewards or, for pseudo-regret, its means."""
+    jit.call(_add_rounds, tally, played.block, payoffs, played.actions, unroll=played.block.rounds.is_tiny)
+
+
+def _add_rounds(tally: RegretTally, block: CheckedBlock, payoffs: Floats, actions: Ids) -> None:
+    earned, nothing, due = tally.earned[0], tally.regret[:0], 0
+    while tally.checkpoints[due] <= block.start:
         due += 1
     for i in range(len(actions)):
-        comparator.add(rounds.at(i, start + i, nothing, nothing, None), payoffs[i], means[i])  # type: ignore[arg-type]
+        round = block.rounds.at(i, block.start + i, nothing, nothing, None)  # type: ignore[arg-type]
+        tally.comparator.add(round, payoffs[i], block.means[i])
         earned += payoffs[i, actions[i]]
-        if start + i + 1 == checkpoints[due]:
-            curves[0, due], curves[1, due] = earned, comparator.total() - earned
+        if block.start + i + 1 == tally.checkpoints[due]:
+            tally.regret[due] = tally.comparator.total() - earned
             due += 1
-    return earned
-
-
-class Tally:
-    """Cumulative reward, and regret against one comparator."""
-
-    def __init__(self, comparator: BestPolicy | BestAction, checkpoints: Ints) -> None:
-        self.comparator, self.checkpoints = comparator, checkpoints
-        self.earned = 0.0
-        self.curves = np.zeros((2, len(checkpoints)))
-
-    def add(self, rounds: Rounds, payoffs: Floats, means: Floats, actions: Ids, start: int) -> None:
-        block = (rounds, payoffs, means, actions, start)
-        self.earned = float(
-            jit.call(
-                tally_block, self.comparator, *block, self.earned, self.checkpoints, self.curves, unroll=rounds.is_tiny
-            )
-        )
-
-    @property
-    def regret(self) -> Floats:
-        return self.curves[1]
+    tally.earned[0] = earned

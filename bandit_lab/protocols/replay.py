@@ -1,9 +1,9 @@
 """Running a learner on a log: replay, and the progressive validator.
 
-Replay (Li, Chu, Langford and Wang, 2011) keeps an event with probability `scale · p[shown]`, so that the kept events
-are distributed as if the learner had chosen them. Matching takes scale 1, which is right for a uniform log. Rejection
-sampling takes (smallest propensity) / (this event's), which is right for any log. The progressive validator teaches
-the learner every event, and scores it beforehand by importance weighting.
+Replay (Li, Chu, Langford and Wang, 2011) keeps an event with probability `scale · p[logged_action]`, so that the kept
+events are distributed as if the learner had chosen them. Matching takes the scale 1, which is right for a uniform log.
+Rejection sampling takes the smallest propensity over this event's, which is right for any log. The progressive
+validator teaches the learner every event, and scores it beforehand by importance weighting.
 """
 
 from collections.abc import Iterator
@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bandit_lab import jit
-from bandit_lab.arrays import Floats, Ids
-from bandit_lab.distributions import check, clear
-from bandit_lab.errors import require, require_choice, require_number
+from bandit_lab.compiler import jit
+from bandit_lab.core.arrays import Floats, Ids
+from bandit_lab.core.distributions import check, clear
+from bandit_lab.core.parameters import Number
+from bandit_lab.core.rounds import Rounds
+from bandit_lab.core.seeds import stream
+from bandit_lab.errors import require, require_choice
 from bandit_lab.logs.log import Events, Log, LogInfo
-from bandit_lab.rounds import MEMO_SIZE, Rounds
-from bandit_lab.seeds import stream
+from bandit_lab.protocols.workspace import Workspace
 
 LEARNING, DEPLOYMENT = 0, 1
 
@@ -33,8 +35,8 @@ class Replay:
 
     def __post_init__(self) -> None:
         require_choice("replay.method", self.method, ("auto", "matching", "rejection", "progressive"))
-        require_number("replay.learning", self.learning, 0, 1)
-        require_number("replay.deployment", self.deployment, 0, 1)
+        Number(0, 1).check("replay.learning", self.learning)
+        Number(0, 1).check("replay.deployment", self.deployment)
 
     def method_for(self, info: LogInfo) -> str:
         require(
@@ -62,78 +64,80 @@ class Replay:
 
 
 @jit.compiled
-class Replayed(NamedTuple):
-    """A block of events with what became of each. Arrays of two rows have one for each bucket."""
+class ReplayedBlock(NamedTuple):
+    """A block of events, with what the loop makes of each. An array of two rows has one row per bucket."""
 
     rounds: Rounds
-    shown: Ids
+    logged_actions: Ids
     rewards: Floats
     """Scaled to [0, 1]."""
     propensities: Floats
     weights: Floats
-    scales: Floats
     in_bucket: np.ndarray
-    chances: Floats
-    """The learner's probability of the shown action."""
+    keeps_all: bool
+    """True under progressive validation."""
+    scales: Floats
+    uniforms: Floats
+    """An event is kept if this number is below its scale times the learner's probability of the logged action."""
+    probabilities: Floats
+    """The learner's probability of the logged action."""
     kept: np.ndarray
 
 
-def replay_block(
-    learner: Any, block: Replayed, uniforms: Floats, t: int, teach_all: bool, rng: Any, p: Floats, memo: Floats
-) -> int:
-    """The loop. `t` counts kept events only, so that a rejected one leaves no trace. Returns the new `t`."""
-    for i in range(len(block.shown)):
-        round, shown = block.rounds.at(i, t, memo[:0], memo, rng), int(block.shown[i])
+def replay_block(learner: Any, block: ReplayedBlock, workspace: Workspace, t: int) -> int:
+    """`t` counts kept events only, so that a rejected one leaves no trace. Returns the new `t`."""
+    p, memo, rng = workspace
+    for i in range(len(block.logged_actions)):
+        round, logged_action = block.rounds.at(i, t, memo[:0], memo, rng), int(block.logged_actions[i])
         if block.in_bucket[DEPLOYMENT, i]:
             learner.greedy(round, p)
             check(round.actions, p)
-            block.chances[DEPLOYMENT, i] = p[shown]
+            block.probabilities[DEPLOYMENT, i] = p[logged_action]
             clear(round.actions, p)
         if block.in_bucket[LEARNING, i]:
             learner.predict(round, p)
             check(round.actions, p)
-            block.chances[LEARNING, i] = p[shown]
-            if teach_all:
-                impute_logging_policy(round.actions, shown, block.propensities[i], p)
-            if teach_all or uniforms[i] < block.scales[i] * p[shown]:
-                learner.update(round, shown, block.rewards[i], p)
+            block.probabilities[LEARNING, i] = p[logged_action]
+            if block.keeps_all:
+                impute_logging_policy(round.actions, logged_action, block.propensities[i], p)
+            if block.keeps_all or block.uniforms[i] < block.scales[i] * p[logged_action]:
+                learner.update(round, logged_action, block.rewards[i], p)
                 block.kept[i] = True
                 t += 1
             clear(round.actions, p)
     return t
 
 
-def impute_logging_policy(actions: Ids, shown: int, propensity: float, p: Floats) -> None:
-    """A log records one probability. The other actions share the rest, which is exact if it was uniform."""
+def impute_logging_policy(actions: Ids, logged_action: int, propensity: float, p: Floats) -> None:
+    """A log records one probability. The other actions share the rest evenly, which is exact on a uniform log."""
     for a in actions:
         p[a] = max(1 - propensity, 1e-12) / max(len(actions) - 1, 1)
-    p[shown] = propensity
+    p[logged_action] = propensity
 
 
-def replay(learner: Any, log: Log, settings: Replay, horizon: int, seed: int) -> Iterator[Replayed]:
-    """Run the first `horizon` events past a learner that has `greedy`, yielding each block."""
-    info = log.describe()
-    buckets, draws, rng = (stream(seed, role) for role in ("buckets", "draws", "learner"))
-    p, memo, t = np.zeros(len(info.actions)), np.zeros(MEMO_SIZE), 0
+def replay(learner: Any, log: Log, options: Replay, horizon: int, seed: int) -> Iterator[ReplayedBlock]:
+    """Offer the first `horizon` events to a learner that has `greedy`, and yield each block once that is done."""
+    info, buckets, draws = log.describe(), stream(seed, "buckets"), stream(seed, "draws")
+    workspace, t = Workspace.start(len(info.actions), seed), 0
     low, high = info.reward_range
     for events in log.events(seed):
         size = min(len(events.actions), horizon)
         events.rounds.check(len(events.actions), len(info.actions), len(info.features), info.n_action_features)
-        lots = buckets.random(size)
-        block = Replayed(
-            events.rounds.trimmed(),
-            events.actions[:size],
-            (events.rewards[:size] - low) / (high - low),
-            events.propensities[:size],
-            events.weights[:size] / info.largest_weight,
-            settings.scales(info, events)[:size],
-            np.stack([lots < settings.learning, lots >= 1 - settings.deployment]),
-            np.zeros((2, size)),
-            np.zeros(size, bool),
+        bucket_draws = buckets.random(size)
+        block = ReplayedBlock(
+            rounds=events.rounds.trimmed(),
+            logged_actions=events.actions[:size],
+            rewards=(events.rewards[:size] - low) / (high - low),
+            propensities=events.propensities[:size],
+            weights=events.weights[:size] / info.largest_weight,
+            in_bucket=np.stack([bucket_draws < options.learning, bucket_draws >= 1 - options.deployment]),
+            keeps_all=options.method == "progressive",
+            scales=options.scales(info, events)[:size],
+            uniforms=draws.random(size),
+            probabilities=np.zeros((2, size)),
+            kept=np.zeros(size, bool),
         )
-        t = jit.call(
-            replay_block, learner, block, draws.random(size), t, settings.method == "progressive", rng, p, memo
-        )
+        t = jit.call(replay_block, learner, block, workspace, t)
         yield block
         if (horizon := horizon - size) == 0:
             return

@@ -1,11 +1,11 @@
-"""A grid maps the path of a setting, such as `environment.gap`, to the values that it takes."""
+"""A grid maps the path of a parameter, such as `environment.gap`, to the values that it takes."""
 
 import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from bandit_lab.core.components import TARGET, Spec, as_data
 from bandit_lab.errors import require, require_choice
-from bandit_lab.runner.specs import TARGET, Spec, as_data
 
 _NAMES_IN_A_PATH = {"environment": 2, "algorithm": 3, "measure": 2, "replay": 2, "horizon": 1, "delay": 1}
 _TAKEN_COLUMNS = {"case", "environment", "algorithm", "seed", "rounds", "reward", "regret", "events", "bucket", "name"}
@@ -19,21 +19,21 @@ def flattened(grid: Mapping, prefix: str = "") -> Spec:
         if isinstance(values, Mapping):
             flat |= flattened(values, f"{path}.")
             continue
-        listed = not isinstance(values, str) and hasattr(values, "__len__") and len(values)
-        require(listed, f"grid.{path} must be a list of values.")
+        is_list = not isinstance(values, str) and hasattr(values, "__len__") and len(values)
+        require(is_list, f"grid.{path} must be a list of values.")
         names = path.split(".")
         require_choice("thing to sweep", names[0], _NAMES_IN_A_PATH)
         depth = _NAMES_IN_A_PATH[names[0]]
         require(
             len(names) >= depth and names[depth - 1] not in ("name", TARGET),
-            f"grid.{path} must name a setting. To compare algorithms, list them; for environments, use --multirun.",
+            f"grid.{path} must name a parameter. To compare algorithms, list them; for environments, use --multirun.",
         )
         flat[path] = [value.item() if hasattr(value, "dtype") and not value.shape else value for value in values]
     return flat
 
 
 def points(grid: Spec, spec: Spec, algorithm: object) -> Iterator[tuple[Spec, Spec]]:
-    """`spec` at each point of the grid, with the point's labels. An algorithm's setting is swept for it alone."""
+    """`spec` at each point of the grid, with the point's labels. An algorithm's parameter is swept for it alone."""
     own, columns = f"algorithm.{algorithm}.", _column_names(grid)
     paths = [path for path in grid if path.startswith(own) or not path.startswith("algorithm.")]
     for values in itertools.product(*(grid[path] for path in paths)):

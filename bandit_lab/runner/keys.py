@@ -1,4 +1,4 @@
-"""The key of a cell's stored trials: its settings, its data and the code that computes it."""
+"""The key of a setting's stored trials: its config, its data and the code that computes it."""
 
 import functools
 import importlib.metadata
@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bandit_lab.fingerprint import digest, fingerprint, is_users
+from bandit_lab.compiler.fingerprint import digest, fingerprint, is_users
+from bandit_lab.core.components import TARGET
 from bandit_lab.logs.log import Log
-from bandit_lab.runner.specs import TARGET, Spec
-from bandit_lab.runner.trials import build_environment, build_trial
+from bandit_lab.protocols.kinds import build_environment, build_trial
+from bandit_lab.protocols.trial import TrialConfig
 
 COMPUTING_LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn")
 
@@ -20,11 +21,11 @@ def versions(*packages: str) -> dict[str, str]:
     return {package: next((each.version for each in installed), "unknown") for package, installed in found.items()}
 
 
-def checksum_of(spec: Spec) -> str | None:
-    environment = build_environment(spec) if "environment" in spec else None
+def checksum_of(config: TrialConfig) -> str | None:
+    environment = build_environment(config)
     if isinstance(environment, Log):
         return environment.describe().checksum
-    return environment.checksum() if hasattr(environment, "checksum") else None  # type: ignore[union-attr]
+    return environment.checksum() if hasattr(environment, "checksum") else None
 
 
 class Keys:
@@ -34,8 +35,9 @@ class Keys:
         self._libraries = versions(*COMPUTING_LIBRARIES)
         self._code = functools.cache(_code_version)
 
-    def of(self, spec: Spec, checksum: str | None) -> str:
-        return digest(self._code(build_trial), fingerprint(self._described(spec)), checksum, self._libraries)
+    def of(self, config: TrialConfig, checksum: str | None) -> str:
+        described = fingerprint(self._described(config.for_manifest()))
+        return digest(self._code(build_trial), described, checksum, self._libraries)
 
     def _described(self, value: Any) -> Any:
         if not isinstance(value, Mapping):

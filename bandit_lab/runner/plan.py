@@ -1,18 +1,26 @@
-"""Expands a study's cases and grids into cells: one setting each, to be run under many seeds."""
+"""Parses a config, once, into a study whose cases and grids are expanded into settings."""
 
+import inspect
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
-from bandit_lab.errors import BanditError, require, require_choice, require_count
-from bandit_lab.fingerprint import adopt
+from bandit_lab.compiler.fingerprint import adopt
+from bandit_lab.core.components import TARGET, Spec, as_data
+from bandit_lab.core.parameters import Count, TrueOrFalse
+from bandit_lab.errors import BanditError, require, require_choice
 from bandit_lab.protocols.delay import Delay
 from bandit_lab.protocols.replay import Replay
+from bandit_lab.protocols.trial import TrialConfig
 from bandit_lab.runner.grid import flattened, points
-from bandit_lab.runner.specs import TARGET, Spec, as_spec, labelled, merged, name_of, parameters_of, resolved
+from bandit_lab.runner.presets import as_component, as_spec, label_of, labelled, merged, resolved
+from bandit_lab.runner.study import Setting, Study
+from bandit_lab.runner.workers import Backend
 
-CASE_DEFAULTS: Spec = {
+Config = Mapping[str, Any]
+CASE_DEFAULTS: Config = {
     "environment": None,
     "algorithm": None,
     "measure": None,
@@ -26,105 +34,123 @@ CASE_DEFAULTS: Spec = {
     "class_regret": False,
     "grid": {},
 }
-MOST_CELLS = 10_000
-MOST_SEEDS = 10_000_000
+MAX_SETTINGS = 10_000
+MAX_SEEDS = 10_000_000
+MAX_CHECKPOINTS = 10_000
 
 
-@dataclass(frozen=True)
-class Cell:
-    labels: dict[str, Any]
-    """What the tables say of it: `case`, `environment`, `algorithm` and each swept parameter."""
-    spec: Spec
-    """All that its trials depend on but the seed."""
-    seeds: range
+def plan(config: Config, folder: Path) -> Study:
+    """Check the config and import the code that it names. Nothing after this reads the config."""
+    backend = Backend(config.get("n_jobs", -1), config.get("backend") or "local", config.get("scheduler"))
+    exported = config.get("export_logs") or 0
+    Count(low=0).check("export_logs", exported := int(exported) if isinstance(exported, bool) else exported)
+    settings = list(itertools.islice(_settings(config), MAX_SETTINGS + 1))
+    require(len(settings) <= MAX_SETTINGS, f"The grid has more than {MAX_SETTINGS:,} settings.")
+    require(settings, "There is nothing to run.")
+    return Study(
+        settings,
+        folder,
+        backend,
+        title=config.get("title"),
+        question=config.get("question") or "",
+        analysis=config.get("analysis"),
+        export_logs=exported,
+        as_written=as_data(config),
+    )
 
-    def __str__(self) -> str:
-        return ", ".join(f"{key}={value}" for key, value in self.labels.items() if value is not None)
 
-
-def plan(study: Spec) -> list[Cell]:
-    cells = list(itertools.islice(_cells(study), MOST_CELLS + 1))
-    require(len(cells) <= MOST_CELLS, f"The grid has more than {MOST_CELLS:,} settings.")
-    require(cells, "There is nothing to run.")
-    return cells
-
-
-def _section(config: Mapping, key: str) -> Spec:
+def _section(config: Config, key: str) -> Spec:
     section = config.get(key) or {}
-    require(isinstance(section, Mapping), f"{key} must hold settings, as in {key}.<name>=..., not {section!r}.")
+    require(isinstance(section, Mapping), f"{key} must hold further keys, as in {key}.<name>=..., not {section!r}.")
     return section
 
 
-def _cells(study: Spec) -> Iterator[Cell]:
+def _settings(config: Config) -> Iterator[Setting]:
     """A top-level key is the user's, and replaces each case's own."""
-    listed = _section(study, "cases") or {"main": {}}
-    cases = {name: _section(listed, name) for name in listed if listed[name] is not False}
-    if study.get("environment") and any(case.get("environment") for case in cases.values()):
+    written = _section(config, "cases") or {"main": {}}
+    cases = {name: _section(written, name) for name in written if written[name] is not False}
+    if config.get("environment") and any(case.get("environment") for case in cases.values()):
         raise BanditError(
             f"This study has several worlds, so `environment=` cannot replace one. Its cases: {', '.join(cases)}. "
             "Change one with cases.<case>.environment.<key>=..."
         )
-    users = {key: study[key] for key in CASE_DEFAULTS.keys() - {"grid", "replay"} if study.get(key) not in (None, {})}
-    users_grid = flattened(_section(study, "grid"))
+    users = {key: config[key] for key in CASE_DEFAULTS.keys() - {"grid", "replay"} if config.get(key) not in (None, {})}
+    users_grid = flattened(_section(config, "grid"))
     for name, own in cases.items():
-        case = merged(merged(CASE_DEFAULTS, _section(study, "every_case")), own)
+        case = merged(merged(CASE_DEFAULTS, _section(config, "every_case")), own)
         for key in case:
             require_choice("key of a case", key, CASE_DEFAULTS)
         grid = {path: values for path, values in flattened(_section(case, "grid")).items() if path not in users}
         case |= users | {"grid": grid | users_grid}
-        case["replay"] = merged(_section(case, "replay"), _section(study, "replay"))
-        yield from _cells_of_case(name, case, users_grid)
+        case["replay"] = merged(_section(case, "replay"), _section(config, "replay"))
+        yield from _settings_of_case(name, case, users_grid)
 
 
-def _cells_of_case(name: str, case: Spec, users_grid: Spec) -> Iterator[Cell]:
-    for key, low in (("seeds", 1), ("repeats", 1), ("first_seed", 0)):
-        require_count(key, case[key], low, MOST_SEEDS if low else 10**12)
-    base, count = _base_spec(case)
-    algorithms: dict = labelled(case["algorithm"]) if "algorithm" in base else {None: None}
+def _settings_of_case(name: str, case: Config, users_grid: Config) -> Iterator[Setting]:
+    for key, limit in (("seeds", Count(1, MAX_SEEDS)), ("repeats", Count(1, MAX_SEEDS)), ("first_seed", Count(0))):
+        limit.check(key, case[key])
+    shared, count = _shared_by_case(case)
+    algorithms: dict = labelled(case["algorithm"]) if "algorithm" in shared else {None: None}
     for path in users_grid:
-        if path.startswith("algorithm.") and "algorithm" in base:
+        if path.startswith("algorithm.") and "algorithm" in shared:
             require_choice("algorithm in the grid", path.split(".")[1], algorithms)
     for label, algorithm in algorithms.items():
-        for spec, swept in points(case["grid"], base | ({"algorithm": algorithm} if algorithm else {}), label):
-            environment = name_of("environment", spec["environment"]) if "environment" in spec else None
+        for point, swept in points(case["grid"], shared | ({"algorithm": algorithm} if algorithm else {}), label):
+            environment = label_of("environment", point["environment"]) if "environment" in point else None
             labels = {"case": name, "environment": environment, "algorithm": label, **swept}
-            yield Cell(labels, _checked(spec), range(case["first_seed"], case["first_seed"] + count))
+            yield Setting(labels, _trial_config(point), range(case["first_seed"], case["first_seed"] + count))
 
 
-def _base_spec(case: Spec) -> tuple[Spec, int]:
-    """With the number of trials. A measurement that takes `seeds` uses them itself, and is run `repeats` times."""
-    spec = {key: case[key] for key in ("horizon", "checkpoints", "delay", "replay", "class_regret")}
+def _shared_by_case(case: Config) -> tuple[Spec, int]:
+    """The keys that all of a case's settings start from, and the number of trials of each.
+
+    A measurement that takes `seeds` uses them itself, and is run `repeats` times.
+    """
+    shared = {key: case[key] for key in ("horizon", "checkpoints", "delay", "replay", "class_regret")}
     wanted: Any = ("environment", "algorithm")
     if case["measure"]:
-        spec["measure"] = resolved(as_spec("measurement", case["measure"]))
-        wanted = parameters_of(spec["measure"][TARGET]).keys() - spec["measure"].keys()
-        spec["horizon"] = spec["horizon"] if "horizon" in wanted else None
-        spec["measure"] |= {"seeds": case["seeds"]} if "seeds" in wanted else {}
+        shared["measure"] = measure = resolved(as_spec("measurement", case["measure"]))
+        wanted = inspect.signature(measure[TARGET]).parameters.keys() - measure.keys()
+        shared["horizon"] = shared["horizon"] if "horizon" in wanted else None
+        measure |= {"seeds": case["seeds"]} if "seeds" in wanted else {}
     if "environment" in wanted:
         advice = "Name an environment or a study, as in environment=switching. See bandit-lab --help."
         require(case["environment"], advice)
-        spec["environment"] = as_spec("environment", case["environment"])
-    spec |= {"algorithm": None} if "algorithm" in wanted else {}
-    return spec, case["repeats" if "seeds" in wanted else "seeds"]
+        shared["environment"] = as_spec("environment", case["environment"])
+    shared |= {"algorithm": None} if "algorithm" in wanted else {}
+    return shared, case["repeats" if "seeds" in wanted else "seeds"]
 
 
-def _checked(spec: Spec) -> Spec:
-    spec = dict(spec)
-    if (horizon := spec["horizon"]) is not None:
+def _trial_config(point: Config) -> TrialConfig:
+    if (horizon := point["horizon"]) is not None:
         # `horizon=1e6` is a float to YAML.
-        require_count("horizon", int(horizon) if isinstance(horizon, float) and horizon.is_integer() else horizon)
-        spec["horizon"] = int(horizon)
-    require_count("checkpoints", spec["checkpoints"], high=10_000)
-    require(spec["class_regret"] in (True, False), "class_regret must be true or false.")
-    delay = spec["delay"] if isinstance(spec["delay"], Mapping) else {"rounds": spec["delay"]}
-    for key, kind, settings in (("delay", Delay, delay), ("replay", Replay, spec["replay"])):
-        for setting in settings:
-            require_choice(f"setting of {key}", setting, (field.name for field in fields(kind)))
-        spec[key] = asdict(kind(**settings))
-    algorithm = spec.get("algorithm") or {}
-    if algorithm.get("policies") is not None:
-        spec["algorithm"] = algorithm | {"policies": as_spec("policies", algorithm["policies"])}
-    spec = resolved(spec)
-    for part in (*map(spec.get, ("algorithm", "environment", "measure")), spec.get("algorithm", {}).get("policies")):
-        adopt(part and part[TARGET])
-    return spec
+        Count().check(
+            "horizon", horizon := int(horizon) if isinstance(horizon, float) and horizon.is_integer() else horizon
+        )
+    Count(high=MAX_CHECKPOINTS).check("checkpoints", point["checkpoints"])
+    TrueOrFalse().check("class_regret", point["class_regret"])
+    delay = point["delay"] if isinstance(point["delay"], Mapping) else {"rounds": point["delay"]}
+    environment, algorithm, measure = (
+        as_component(group, point[group]) if group in point else None
+        for group in ("environment", "algorithm", "measure")
+    )
+    for component in filter(None, (environment, algorithm, measure)):
+        adopt(component.target)
+    if algorithm and algorithm.parameters.get("policies"):
+        adopt(algorithm.parameters["policies"][TARGET])
+    return TrialConfig(
+        environment,
+        algorithm,
+        measure,
+        horizon,
+        point["checkpoints"],
+        _options("delay", Delay, delay),
+        _options("replay", Replay, point["replay"]),
+        point["class_regret"],
+    )
+
+
+def _options(key: str, kind: Any, given: Config) -> Any:
+    for name in given:
+        require_choice(f"key of {key}", name, (field.name for field in fields(kind)))
+    return kind(**given)

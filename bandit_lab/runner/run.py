@@ -1,4 +1,4 @@
-"""Runs a study: checks every cell, computes the trials that are not stored yet, and writes the manifest."""
+"""Runs a study: checks every setting, computes the trials that are not stored yet, and writes the manifest."""
 
 import itertools
 import math
@@ -13,33 +13,30 @@ from typing import Any
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from bandit_lab import store
+from bandit_lab.core.components import as_data
+from bandit_lab.core.paths import PACKAGE
 from bandit_lab.errors import BanditError, require
-from bandit_lab.paths import PACKAGE
+from bandit_lab.protocols.kinds import build_trial, kind_of
+from bandit_lab.runner import store
 from bandit_lab.runner.keys import COMPUTING_LIBRARIES, Keys, checksum_of, versions
-from bandit_lab.runner.plan import Cell, plan
-from bandit_lab.runner.specs import Spec, as_data
-from bandit_lab.runner.trials import build_trial
-from bandit_lab.runner.workers import Backend, Task, collecting_notes, describe_error
+from bandit_lab.runner.study import Setting, Study
+from bandit_lab.runner.workers import Batch, collecting_notes, describe_error
 
-# A task is about a second of work, which is all that a killed run loses.
-ROUNDS_A_TASK = {True: 4_000_000, False: 50_000}
-MOST_SEEDS_A_TASK = 2000
-MOST_MEASUREMENTS_A_TASK = 100
+MAX_SEEDS_PER_BATCH = 2000
 LISTED_FAILURES = 10
 
 
 @dataclass
 class Run:
-    cells: list[Cell]
+    settings: list[Setting]
     manifest: dict[str, Any]
     computed: int = 0
     untried: int = 0
     failures: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
 
     def raise_failures(self) -> None:
-        if self.failures and len(self.cells) == len(self.cells[0].seeds) == 1:
-            raise BanditError(next(iter(self.failures)).removeprefix(f"{self.cells[0]}: "))
+        if self.failures and len(self.settings) == len(self.settings[0].seeds) == 1:
+            raise BanditError(next(iter(self.failures)).removeprefix(f"{self.settings[0]}: "))
         lines = [
             f"  {what} [seed {', '.join(map(str, sorted(seeds)[:10]))}{', ...' if len(seeds) > 10 else ''}]"
             for what, seeds in itertools.islice(self.failures.items(), LISTED_FAILURES)
@@ -51,73 +48,74 @@ class Run:
         )
 
 
-def run(study: Spec, folder: Path, backend: Backend, progress: bool = True, checksums: list | None = None) -> Run:
-    """`checksums` are those that each cell's data must have, when a run is repeated from its manifest."""
+def run_trials(study: Study, progress: bool = True, checksums: list | None = None) -> Run:
+    """`checksums` are those that each setting's data must have, when a run is repeated from its manifest."""
+    folder, settings, backend = study.folder, study.settings, study.backend
     require(folder.is_dir() or not folder.exists(), f"out must be a folder, and {folder} is a file.")
-    cells, keys = plan(study), Keys()
-    entries = [_entry(cell, keys) for cell in cells]
+    keys = Keys()
+    entries = [_entry(setting, keys) for setting in settings]
     same_data = checksums is None or checksums == [entry["checksum"] for entry in entries]
     require(same_data, "The data is not what the manifest's run read: its checksum differs.")
-    result = Run(cells, {"config": as_data(study), "cells": entries, **_provenance()})
+    result = Run(settings, {"config": study.as_written, "cells": entries, **_provenance()})
     folder.mkdir(parents=True, exist_ok=True)
-    tasks = _tasks(cells, entries, folder, backend.workers)
+    batches = _batches(settings, entries, folder, backend.workers)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), disable=not (progress and tasks)) as bar:
-        counter = bar.add_task("trials", total=sum(len(task.seeds) for task in tasks))
-        for outcome in backend.run(tasks):
-            entry = entries[outcome.cell]
+    with Progress(*columns, console=Console(stderr=True), disable=not (progress and batches)) as bar:
+        counter = bar.add_task("trials", total=sum(len(batch.seeds) for batch in batches))
+        for outcome in backend.run(batches):
+            entry = entries[outcome.setting]
             if outcome.file:
                 store.save(folder, entry["key"], outcome.file)
             for seed, message in outcome.failures:
-                result.failures[f"{cells[outcome.cell]}: {message}"].append(seed)
+                result.failures[f"{settings[outcome.setting]}: {message}"].append(seed)
             result.computed += outcome.finished
             result.untried += len(outcome.seeds) - outcome.finished - len(outcome.failures)
             bar.advance(counter, len(outcome.seeds))
     return result
 
 
-def _entry(cell: Cell, keys: Keys) -> dict[str, Any]:
-    """What the manifest says of a cell. Building its first learner finds bad settings before any trial starts."""
+def _entry(setting: Setting, keys: Keys) -> dict[str, Any]:
+    """What the manifest says of a setting. Building its first learner finds a bad parameter before any trial starts."""
     with collecting_notes() as notes:
         try:
-            checksum, trial = checksum_of(cell.spec), build_trial(cell.spec)
+            checksum, trial = checksum_of(setting.config), build_trial(setting.config)
         except (BanditError, OSError):
             raise
         except Exception as error:
-            raise BanditError(f"Cannot build {cell}: {describe_error(error)}") from error
+            raise BanditError(f"Cannot build {setting}: {describe_error(error)}") from error
         try:
-            facts = trial.facts(cell.seeds[0])
+            facts = trial.facts(setting.seeds[0])
         except Exception as error:
-            where = f"{cell.labels['algorithm']} cannot run on {cell.labels['environment']}"
+            where = f"{setting.labels['algorithm']} cannot run on {setting.labels['environment']}"
             raise BanditError(f"{where}: {describe_error(error)}") from error
     return {
-        "labels": cell.labels,
-        "key": keys.of(cell.spec, checksum),
+        "labels": setting.labels,
+        "key": keys.of(setting.config, checksum),
         "checksum": checksum,
-        "first_seed": cell.seeds.start,
-        "seeds": len(cell.seeds),
-        "spec": as_data(cell.spec),
+        "first_seed": setting.seeds.start,
+        "seeds": len(setting.seeds),
+        "spec": as_data(setting.config.for_manifest()),
         "facts": facts,
-        "notes": [*facts.pop("notes", ()), *(f"{cell.labels['algorithm']}: {note}" for note in notes)],
+        "notes": [*facts.pop("notes", ()), *(f"{setting.labels['algorithm']}: {note}" for note in notes)],
     }
 
 
-def _tasks(cells: list[Cell], entries: list[dict[str, Any]], folder: Path, workers: int) -> list[Task]:
+def _batches(settings: list[Setting], entries: list[dict[str, Any]], folder: Path, workers: int) -> list[Batch]:
     planned: dict[str, set[int]] = defaultdict(set)
-    pieces = math.ceil(8 * workers / len(cells))
+    pieces = math.ceil(8 * workers / len(settings))
 
-    def of_cell(index: int) -> Iterator[Task]:
-        cell, key, facts = cells[index], entries[index]["key"], entries[index]["facts"]
-        taken = planned[key].union(store.read(folder, key, cell.seeds, repair=True)["seed"].to_pylist())
-        missing = [seed for seed in cell.seeds if seed not in taken]
+    def of_setting(index: int) -> Iterator[Batch]:
+        setting, key, facts = settings[index], entries[index]["key"], entries[index]["facts"]
+        taken = planned[key].union(store.read(folder, key, setting.seeds, repair=True)["seed"].to_pylist())
+        missing = [seed for seed in setting.seeds if seed not in taken]
         planned[key].update(missing)
-        most = ROUNDS_A_TASK[facts["compiled"]] // facts["horizon"] if "horizon" in facts else MOST_MEASUREMENTS_A_TASK
-        size = max(1, min(most, MOST_SEEDS_A_TASK, math.ceil(len(missing) / pieces)))
-        return (Task(index, cell.spec, tuple(missing[at : at + size])) for at in range(0, len(missing), size))
+        most = kind_of(facts).batch_size(facts)
+        size = max(1, min(most, MAX_SEEDS_PER_BATCH, math.ceil(len(missing) / pieces)))
+        return (Batch(index, setting.config, tuple(missing[at : at + size])) for at in range(0, len(missing), size))
 
-    # Taking the cells in turn lets workers compile different learners at once.
-    turns = itertools.zip_longest(*map(of_cell, range(len(cells))))
-    return [task for turn in turns for task in turn if task]
+    # Taking the settings in turn lets workers compile different learners at once.
+    turns = itertools.zip_longest(*map(of_setting, range(len(settings))))
+    return [batch for turn in turns for batch in turn if batch]
 
 
 def _provenance() -> dict[str, Any]:

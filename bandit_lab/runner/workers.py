@@ -1,4 +1,4 @@
-"""Fans tasks out through joblib. A task carries plain data out and a finished file back, so no disk is shared."""
+"""Fans batches of seeds out through joblib. A worker sends back a finished file, so it needs no shared disk."""
 
 import contextlib
 import os
@@ -7,6 +7,7 @@ import threading
 import time
 import traceback
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
@@ -17,47 +18,46 @@ import cloudpickle
 import joblib
 from threadpoolctl import threadpool_limits
 
-from bandit_lab import jit, store
+from bandit_lab.compiler import jit
+from bandit_lab.compiler.fingerprint import is_users
 from bandit_lab.errors import BanditError, BanditWarning, require, require_choice
-from bandit_lab.fingerprint import is_users
-from bandit_lab.runner.specs import Spec
-from bandit_lab.runner.trials import build_trial
+from bandit_lab.protocols.kinds import build_trial
+from bandit_lab.protocols.trial import Record, TrialConfig
+from bandit_lab.runner import store
 
-MOST_FAILURES_A_TASK = 20
+MAX_FAILURES_PER_BATCH = 20
 ATTEMPTS = 3
 
 
-class Task(NamedTuple):
-    cell: int
-    spec: Spec | bytes
+class Batch(NamedTuple):
+    setting: int
+    config: TrialConfig | bytes
     seeds: tuple[int, ...]
 
 
 class Outcome(NamedTuple):
-    cell: int
+    setting: int
     seeds: tuple[int, ...]
     finished: int
     file: bytes | None
     failures: list[tuple[int, str]]
 
 
-def run_task(task: Task) -> Outcome:
-    records, failures = [], []
+def run_batch(batch: Batch) -> Outcome:
+    records: list[Record] = []
+    failures: list[tuple[int, str]] = []
+    waiting = deque(batch.seeds)
     jit.notice_edits()
-    # The run has already shown each cell's notes, once.
+    # The run has already shown each setting's notes, once.
     with threadpool_limits(1), collecting_notes():
-        trial = None
-        for seed in task.seeds:
+        while waiting and len(failures) < MAX_FAILURES_PER_BATCH:
             try:
-                trial = trial or build_trial(
-                    cloudpickle.loads(task.spec) if isinstance(task.spec, bytes) else task.spec
-                )
-                records.append({**trial(seed), "seed": seed})
+                config = cloudpickle.loads(batch.config) if isinstance(batch.config, bytes) else batch.config
+                for record in build_trial(config).run(tuple(waiting)):
+                    records.append({**record, "seed": waiting.popleft()})
             except Exception as error:
-                failures.append((seed, describe_error(error)))
-                if len(failures) == MOST_FAILURES_A_TASK:
-                    break
-    return Outcome(task.cell, task.seeds, len(records), store.encode(records) if records else None, failures)
+                failures.append((waiting.popleft(), describe_error(error)))
+    return Outcome(batch.setting, batch.seeds, len(records), store.encode(records) if records else None, failures)
 
 
 @contextlib.contextmanager
@@ -103,19 +103,19 @@ class Backend:
     def workers(self) -> int:
         return joblib.effective_n_jobs(self.n_jobs)
 
-    def run(self, tasks: list[Task]) -> Iterator[Outcome]:
-        """Yield each task's outcome as it ends. Tasks lost with a dead worker are tried again."""
-        if (self.name == "local" and min(self.workers, len(tasks)) <= 1) or not tasks:
-            yield from map(run_task, tasks)
+    def run(self, batches: list[Batch]) -> Iterator[Outcome]:
+        """Yield each batch's outcome as it ends. Batches lost with a dead worker are tried again."""
+        if (self.name == "local" and min(self.workers, len(batches)) <= 1) or not batches:
+            yield from map(run_batch, batches)
             return
-        shipped = _shipped({task.cell: task.spec for task in tasks})
-        waiting = {(task.cell, task.seeds): task._replace(spec=shipped[task.cell]) for task in tasks}
+        shipped = _shipped({batch.setting: batch.config for batch in batches})
+        waiting = {(batch.setting, batch.seeds): batch._replace(config=shipped[batch.setting]) for batch in batches}
         with self._configured() as deaths:
             for _ in range(ATTEMPTS):
                 with contextlib.suppress(*deaths):
                     parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
-                    for outcome in parallel(joblib.delayed(run_task)(task) for task in list(waiting.values())):
-                        del waiting[outcome.cell, outcome.seeds]
+                    for outcome in parallel(joblib.delayed(run_batch)(batch) for batch in list(waiting.values())):
+                        del waiting[outcome.setting, outcome.seeds]
                         yield outcome
                     return
         raise BanditError(
@@ -143,8 +143,8 @@ class Backend:
             yield (KilledWorker,)
 
 
-def _shipped(specs: dict[int, Any]) -> dict[int, bytes]:
-    """Specs with the user's own code inside them, so that a worker needs no copy of it and cannot run a stale one."""
+def _shipped(configs: dict[int, Any]) -> dict[int, bytes]:
+    """Configs with the user's own code inside them, so that a worker needs no copy of it and cannot run a stale one."""
     already = cloudpickle.list_registry_pickle_by_value()
     own = {name: module for name, module in list(sys.modules.items()) if getattr(module, "__file__", None)}
     modules = [
@@ -153,7 +153,7 @@ def _shipped(specs: dict[int, Any]) -> dict[int, bytes]:
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return {cell: cloudpickle.dumps(spec) for cell, spec in specs.items()}
+        return {setting: cloudpickle.dumps(config) for setting, config in configs.items()}
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bandit_lab.arrays import Floats, Ints, floats, ints
+from bandit_lab.core.arrays import Floats, Ints, floats, ints
 from bandit_lab.errors import BanditError
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n", "<na>")

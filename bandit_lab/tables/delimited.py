@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from bandit_lab.arrays import Ints, ints
+from bandit_lab.core.arrays import Ints, ints
 from bandit_lab.errors import BanditError, require
 from bandit_lab.tables.cells import matches, uses_decimal_comma
-from bandit_lab.tables.files import LONGEST_LINE, TOO_LONG, opened
+from bandit_lab.tables.files import MAX_LINE_BYTES, TOO_LONG, opened
 from bandit_lab.tables.names import loosely
 from bandit_lab.tables.rows import BadRows, Rows, block_size, filled, regrouped
 
@@ -55,7 +55,7 @@ class DelimitedFile:
 
     def _head(self) -> str:
         with opened(self.file) as stream:
-            data = stream.read(LONGEST_LINE)
+            data = stream.read(MAX_LINE_BYTES)
         try:
             "".encode(self.encoding)  # Refuses codecs that are not for text.
             head = codecs.getincrementaldecoder(self.encoding)().decode(data).removeprefix("\ufeff")
@@ -64,10 +64,10 @@ class DelimitedFile:
         except UnicodeError as error:
             raise self._not_text() from error
         require(head.strip(), f"{self.file} is empty.")
-        require(len(data) < LONGEST_LINE or "\n" in head or "\r" in head, f"{self.file}, row 1 {TOO_LONG}.")
+        require(len(data) < MAX_LINE_BYTES or "\n" in head or "\r" in head, f"{self.file}, row 1 {TOO_LONG}.")
         if "\0" in head[:4]:
             raise self._not_text()
-        return head if len(data) < LONGEST_LINE else head.rstrip("0123456789.,")  # Not half of a number.
+        return head if len(data) < MAX_LINE_BYTES else head.rstrip("0123456789.,")  # Not half of a number.
 
     def _not_text(self) -> BanditError:
         return BanditError(
@@ -108,7 +108,7 @@ class DelimitedFile:
         options = (
             pyarrow.csv.ReadOptions(
                 use_threads=False,
-                block_size=LONGEST_LINE,
+                block_size=MAX_LINE_BYTES,
                 skip_rows=self.header_row - 1,
                 skip_rows_after_names=1,
                 column_names=names,

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bandit_lab.arrays import Floats, ints
+from bandit_lab.core.arrays import Floats, ints
 from bandit_lab.errors import BanditError
 from bandit_lab.tables.cells import distinct, numbers
 from bandit_lab.tables.names import find_column, folded
@@ -14,7 +14,7 @@ from bandit_lab.tables.typed import Frame
 
 CONSTANT = "constant"
 # Beyond this a sum of squares could overflow.
-LARGEST_NUMBER = 1e100
+MAX_MAGNITUDE = 1e100
 
 
 @dataclass(frozen=True)
@@ -101,5 +101,5 @@ class Encoder:
 def read_feature(rows: Rows, name: str) -> tuple[Floats, np.ndarray]:
     """A column's finite numbers or NaN, and which of the NaN cells are not merely missing."""
     values, unreadable = numbers(rows.column(name), rows.decimal_comma)
-    huge = np.abs(values) > LARGEST_NUMBER
+    huge = np.abs(values) > MAX_MAGNITUDE
     return np.where(huge, np.nan, values), unreadable | huge

@@ -13,12 +13,12 @@ from typing import Any
 import platformdirs
 import pyarrow as pa
 
+from bandit_lab.compiler.fingerprint import digest
 from bandit_lab.errors import BanditError, require
-from bandit_lab.fingerprint import digest
 from bandit_lab.tables.names import natural_order
 
-LONGEST_LINE = 2**20
-TOO_LONG = f"is longer than the limit of {LONGEST_LINE:,} bytes"
+MAX_LINE_BYTES = 2**20
+TOO_LONG = f"is longer than the limit of {MAX_LINE_BYTES:,} bytes"
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _QUICKLY_HASHED = 2**20
 
@@ -73,11 +73,11 @@ def whole_lines(file: Path) -> Iterator[tuple[int, bytes]]:
     """Chunks that end where a line or the file does, each with the number of its first line."""
     number, rest = 1, b""
     with opened(file) as stream:
-        while data := stream.read(LONGEST_LINE):
+        while data := stream.read(MAX_LINE_BYTES):
             data = rest + data
             # Only the line begun in an earlier read can be longer than one read.
             first_end = data.find(b"\n")
-            require((len(data) if first_end < 0 else first_end) <= LONGEST_LINE, f"{file}, line {number} {TOO_LONG}.")
+            require((len(data) if first_end < 0 else first_end) <= MAX_LINE_BYTES, f"{file}, line {number} {TOO_LONG}.")
             end = data.rfind(b"\n") + 1
             chunk, rest = data[:end], data[end:]
             if chunk:

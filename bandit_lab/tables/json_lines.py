@@ -1,4 +1,4 @@
-"""JSON Lines: an object a line. Values are read as typed, and a nested object's keys are joined with dots."""
+"""JSON Lines: one object per line. Values are read as typed, and a nested object's keys are joined with dots."""
 
 import json
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from bandit_lab.arrays import ints
+from bandit_lab.core.arrays import ints
 from bandit_lab.errors import require
 from bandit_lab.tables.files import whole_lines
 from bandit_lab.tables.rows import BadRows, Rows
 
-MOST_KEYS = 10_000
+MAX_KEYS = 10_000
 
 
 class JsonLinesFile:
@@ -22,7 +22,7 @@ class JsonLinesFile:
         for _, records in self._records(BadRows(skip_bad_rows)):
             for record in records:
                 keys.update(record)
-            require(len(keys) <= MOST_KEYS, f"{file} has over {MOST_KEYS:,} different keys, which is the limit.")
+            require(len(keys) <= MAX_KEYS, f"{file} has over {MAX_KEYS:,} different keys, which is the limit.")
         require(keys, f"{file} is empty.")
         self.columns = list(keys)
 
@@ -47,7 +47,9 @@ class JsonLinesFile:
                     line_numbers.append(number)
                     records.append(_flat(record) if line.count(b"{") > 1 else record)
                 else:
-                    require(number > 1 or line.lstrip()[:1] != b"[", f"{self.file} is an array, not an object a line.")
+                    require(
+                        number > 1 or line.lstrip()[:1] != b"[", f"{self.file} is an array, not one object per line."
+                    )
                     bad.reject(f"{self.file}, line {number} is not one whole JSON object in UTF-8.")
             if records:
                 yield line_numbers, records

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from bandit_lab.arrays import Ids, ids
-from bandit_lab.environments.world import MOST_ACTIONS
+from bandit_lab.core.arrays import Ids, ids
+from bandit_lab.core.limits import MAX_ACTIONS
 from bandit_lab.errors import require
 from bandit_lab.tables.cells import distinct
 from bandit_lab.tables.names import folded, natural_order, quoted, some
@@ -47,15 +47,15 @@ class Labels:
     def add(self, column: pa.Array) -> None:
         self.counts.update(count_cells(column))
         require(
-            len(self.counts) <= MOST_ACTIONS,
-            f"{self.place} has over {MOST_ACTIONS:,} different labels, the limit on actions. Is it an id or a measure?",
+            len(self.counts) <= MAX_ACTIONS,
+            f"{self.place} has over {MAX_ACTIONS:,} different labels, the limit on actions. Is it an id or a measure?",
         )
 
     def declare(self, labels: Sequence[str]) -> None:
         """Take `labels` for all that there are, whether or not each has appeared."""
         others = sorted(self.counts.keys() - labels)
         require(not others, f"{self.place} has labels that `actions` does not list: {some(others)}.")
-        require(len(labels) <= MOST_ACTIONS, f"`actions` passes the limit of {MOST_ACTIONS:,}.")
+        require(len(labels) <= MAX_ACTIONS, f"`actions` passes the limit of {MAX_ACTIONS:,}.")
         self.counts.update(dict.fromkeys(labels, 0))
 
     def in_order(self) -> tuple[str, ...]:
@@ -70,8 +70,8 @@ class Labels:
         """Labels are kept as typed, so those that look like slips are pointed out."""
         notes, seen = [], dict[str, str]()
         for label in self.in_order():
-            if (twin := seen.setdefault(re.sub(r"\.0*$", "", folded(label)), label)) != label:
-                notes.append(f"{self.place}: {quoted(twin)} and {quoted(label)} count as different labels.")
+            if (lookalike := seen.setdefault(re.sub(r"\.0*$", "", folded(label)), label)) != label:
+                notes.append(f"{self.place}: {quoted(lookalike)} and {quoted(label)} count as different labels.")
             if self.counts[label] == 1 and folded(label) in ("total", "totals", "grand total"):
                 notes.append(f"{self.place}: {quoted(label)} counts as a label. If it is a row of totals, delete it.")
         return notes[:5]

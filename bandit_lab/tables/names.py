@@ -39,8 +39,8 @@ def find_column(name: str, columns: Sequence[str], source: str) -> int:
     return found[0]
 
 
-def listed(names: object) -> list[str]:
-    """A setting that holds no name, one name or several, as a list of text."""
+def as_names(names: object) -> list[str]:
+    """A parameter that holds no name, one name or several, as a list of text."""
     if names is None:
         return []
     several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]

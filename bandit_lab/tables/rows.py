@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bandit_lab.arrays import Ints
-from bandit_lab.environments.world import BLOCK_NUMBERS, BLOCK_ROUNDS
+from bandit_lab.core.arrays import Ints
+from bandit_lab.core.limits import BLOCK_NUMBERS, BLOCK_ROUNDS
 from bandit_lab.errors import BanditError
 from bandit_lab.tables.cells import text
 from bandit_lab.tables.names import quoted
 
-MOST_BLOCK_BYTES = 2**26
+MAX_BLOCK_BYTES = 2**26
 
 
 @dataclass
@@ -80,8 +80,8 @@ class Source(Protocol):
         """The columns at these positions, under these names, without the rows that are wholly empty."""
 
 
-def block_size(numbers_a_row: int) -> int:
-    return max(1, min(BLOCK_ROUNDS, BLOCK_NUMBERS // max(numbers_a_row, 1)))
+def block_size(numbers_per_row: int) -> int:
+    return max(1, min(BLOCK_ROUNDS, BLOCK_NUMBERS // max(numbers_per_row, 1)))
 
 
 def regrouped(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
@@ -98,7 +98,7 @@ def regrouped(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Recor
         if len(batch):
             held.append(batch)
             room, weight = room - len(batch), weight + batch.nbytes
-        if weight > MOST_BLOCK_BYTES:
+        if weight > MAX_BLOCK_BYTES:
             yield pa.concat_batches(held)
             held, room, weight = [], size, 0
     if held:

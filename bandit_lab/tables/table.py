@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bandit_lab.compiler.fingerprint import digest
 from bandit_lab.errors import require
-from bandit_lab.fingerprint import digest
 from bandit_lab.tables.delimited import DelimitedFile
 from bandit_lab.tables.files import file_checksum, find_files, format_suffix
 from bandit_lab.tables.json_lines import JsonLinesFile
@@ -14,7 +14,7 @@ from bandit_lab.tables.names import find_column, matching, natural_order
 from bandit_lab.tables.rows import BadRows, Rows, Source
 from bandit_lab.tables.typed import Frame, ParquetFile, is_frame
 
-MOST_FEATURES = 5000
+MAX_FEATURES = 5000
 # What pandas leaves behind of its index, and a spreadsheet of a trailing separator.
 _NAMELESS = r"|Unnamed: \d+|__index_level_\d+__"
 
@@ -48,11 +48,11 @@ class Table:
             find_column(name, first.columns, first.name)
         names = list(named or [])
         for source in self.sources if named is None else []:
-            require(len(source.columns) <= 2 * MOST_FEATURES, too_many_features(source.name))
+            require(len(source.columns) <= 2 * MAX_FEATURES, too_many_features(source.name))
             known = {at for name in (*taken, *names) for at in matching(name, source.columns)}
             others = (name for at, name in enumerate(source.columns) if at not in known)
             names = sorted({*names, *(name for name in others if not re.fullmatch(_NAMELESS, name))}, key=natural_order)
-        require(len(names) <= MOST_FEATURES, too_many_features(self.name))
+        require(len(names) <= MAX_FEATURES, too_many_features(self.name))
         return names
 
     def same_column(self, one: str, other: str) -> bool:
@@ -71,7 +71,7 @@ class Table:
 
 
 def too_many_features(source: str) -> str:
-    return f"{source} gives over {MOST_FEATURES:,} features, which is the limit. Name fewer under `features`."
+    return f"{source} gives over {MAX_FEATURES:,} features, which is the limit. Name fewer under `features`."
 
 
 def data_checksum(*paths: object) -> str:

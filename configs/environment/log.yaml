@@ -1,4 +1,4 @@
-# Your own log, a row a decision: CSV, TSV, Parquet or JSON Lines. Needs path, action, reward and propensity.
+# Your own log, one row per decision: CSV, TSV, Parquet or JSON Lines. Needs path, action, reward and propensity.
 _target_: bandit_lab.logs.table.TableLog
 path: null
 action: null

@@ -8,7 +8,7 @@ cases:
   uci:
     seeds: 3
     horizon: 3000
-    # A list holds the values that a setting is tuned over. Null is the learner's own default.
+    # A list holds the values that a parameter is tuned over. Null is the learner's own default.
     algorithm:
       uniform: uniform
       ucb1: {name: ucb1, alpha: [0.1, 0.5, null]}
@@ -31,7 +31,7 @@ cases:
       lints: {name: lints, alpha: [0.03, 0.1, 0.5]}
       squarecb: {name: squarecb, gamma: [3.0, 10.0, 100.0]}
     measure:
-      _target_: bandit_lab.measurements.bakeoff.tuned_losses
+      _target_: bandit_lab.experiments.bakeoff.measure.tuned_losses
       datasets: [ecoli, glass, letter, optdigits, pendigits, satimage, vehicle, yeast]
 
 sizes:

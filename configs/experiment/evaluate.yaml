@@ -28,5 +28,5 @@ cases:
   main:
     seeds: 1
     measure:
-      _target_: bandit_lab.measurements.evaluate.measure
+      _target_: bandit_lab.experiments.evaluate.measure.evaluation
       settings: ${evaluate}

@@ -12,7 +12,7 @@ every_case:
 cases:
   experts:
     environment: {name: experts, n_actions: 3, n_policies: 20, gap: 0.8}
-    measure: &terms {_target_: bandit_lab.measurements.lemmas.proof_terms}
+    measure: &terms {_target_: bandit_lab.experiments.lemmas.measure.proof_terms}
   switching:
     environment: {name: switching}
     measure: *terms
@@ -25,7 +25,7 @@ cases:
     seeds: 100
   martingale:
     seeds: 10
-    measure: {_target_: bandit_lab.measurements.lemmas.martingale, runs: 5000, steps: 1000}
+    measure: {_target_: bandit_lab.experiments.lemmas.measure.martingale, runs: 5000, steps: 1000}
 
 sizes:
   quick:

@@ -7,23 +7,23 @@ analysis: ope
 cases:
   datasets:
     seeds: 1
-    measure: {_target_: bandit_lab.measurements.ope.on_dataset, logs: 500}
+    measure: {_target_: bandit_lab.experiments.ope.measure.on_dataset, logs: 500}
     grid:
       measure.dataset: [ecoli, glass, letter, optdigits, pendigits, satimage, vehicle, yeast]
   deviation:
     seeds: 20
-    measure: {_target_: bandit_lab.measurements.ope.deviation, logs: 15}
+    measure: {_target_: bandit_lab.experiments.ope.measure.deviation, logs: 15}
     grid:
       measure.rows: [500, 2000, 8000]
       measure.propensity: [0.02, 0.1, 0.5]
   robustness:
     seeds: 20
-    measure: {_target_: bandit_lab.measurements.ope.double_robustness, rows: 1000, logs: 40}
+    measure: {_target_: bandit_lab.experiments.ope.measure.double_robustness, rows: 1000, logs: 40}
     grid:
       measure.noise: [1.0, 0.1]
   coverage:
     seeds: 20
-    measure: {_target_: bandit_lab.measurements.coverage.measure, rows: 1000, logs: 75}
+    measure: {_target_: bandit_lab.experiments.ope.measure.coverage, rows: 1000, logs: 75}
     grid:
       measure.world: [easy, near_logger, rare_clicks, heavy_weights, hidden_reward, no_overlap]
 

@@ -42,7 +42,7 @@ cases:
   explore_first:
     seeds: 1
     measure:
-      _target_: bandit_lab.measurements.explore_first.best_length
+      _target_: bandit_lab.experiments.rates.measure.best_length
       horizons: [1000, 10000, 100000, 1000000]
 
 sizes:

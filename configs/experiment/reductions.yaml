@@ -7,18 +7,18 @@ analysis: reductions
 cases:
   datasets:
     seeds: 5
-    measure: {_target_: bandit_lab.measurements.reductions.on_dataset}
+    measure: {_target_: bandit_lab.experiments.reductions.measure.on_dataset}
     grid:
       measure.dataset: [ecoli, glass, letter, optdigits, pendigits, satimage, vehicle, yeast]
       measure.base: [linear, tree]
   bounds:
     seeds: 5
-    measure: {_target_: bandit_lab.measurements.reductions.bounds, problems: 50}
+    measure: {_target_: bandit_lab.experiments.reductions.measure.bounds, problems: 50}
     grid:
       measure.actions: [2, 3, 5, 8]
   examples:
     seeds: 1
-    measure: {_target_: bandit_lab.measurements.reductions.examples}
+    measure: {_target_: bandit_lab.experiments.reductions.measure.examples}
 
 sizes:
   quick:

@@ -10,13 +10,13 @@ analysis: replay_validity
 
 cases:
   replay:
-    measure: {_target_: bandit_lab.measurements.replay_validity.online_and_replayed, skew: 0.0}
+    measure: {_target_: bandit_lab.experiments.replay_validity.measure.online_and_replayed, skew: 0.0}
     horizon: 150
     seeds: 1500
     grid:
       measure.skew: [0.0, 0.3]
   progressive:
-    measure: {_target_: bandit_lab.measurements.replay_validity.progressive}
+    measure: {_target_: bandit_lab.experiments.replay_validity.measure.progressive}
     horizon: 8100
     seeds: 200
 

@@ -7,17 +7,15 @@ title: Worst cases
 question: How much regret can a piecewise-constant reward sequence cost each algorithm?
 analysis: stress
 
+# `bandit-lab experiment=stress --help` explains these.
 stress:
-  # `mean`, or the level of a quantile of regret.
   objective: 0.95
   segments: 3
   n_actions: 2
-  # true draws Bernoulli rewards with the means found.
   noisy: false
   population: 32
   generations: 20
   search_seeds: 40
-  # Independent searches, which run in parallel. The best of them wins.
   searches: 1
 
 cases:
@@ -27,7 +25,7 @@ cases:
     repeats: ${stress.searches}
     horizon: 10000
     measure:
-      _target_: bandit_lab.measurements.stress.worst_case
+      _target_: bandit_lab.experiments.stress.measure.worst_case
       objective: ${stress.objective}
       segments: ${stress.segments}
       n_actions: ${stress.n_actions}

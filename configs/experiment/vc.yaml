@@ -8,7 +8,7 @@ cases:
   thresholds:
     environment: {name: thresholds, gap: 0.9}
     algorithm: {ve: ve}
-    measure: &against_class {_target_: bandit_lab.measurements.vc.against_class}
+    measure: &against_class {_target_: bandit_lab.experiments.vc.measure.against_class}
     seeds: 80
     grid:
       horizon: [1250, 5000, 20000]
@@ -30,7 +30,7 @@ cases:
       algorithm.ve.tau: [3, 10, 30, 100, 300, 2000]
   sauer:
     seeds: 5
-    measure: {_target_: bandit_lab.measurements.vc.labellings, sizes: [2, 4, 8, 16, 32, 64]}
+    measure: {_target_: bandit_lab.experiments.vc.measure.labellings, sizes: [2, 4, 8, 16, 32, 64]}
     grid:
       measure.family: [thresholds, intervals]
 

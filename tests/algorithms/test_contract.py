@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from bandit_lab import BanditError, check_algorithm, compare, compiled
-from bandit_lab.runner.recipe import CLASS_SETTINGS
-from bandit_lab.runner.specs import preset, preset_names, resolved
+from bandit_lab.protocols.factory import POLICY_PARAMETERS
+from bandit_lab.runner.presets import preset, preset_names, resolved
 
 
 @pytest.mark.parametrize("name", preset_names("algorithm"))
@@ -34,7 +34,9 @@ def test_a_config_lists_the_codes_settings_and_defaults(group, name):
         for key, each in parameters.items()
         if key != "problem"
     }
-    assert {key: value for key, value in settings.items() if key in defaults or key not in CLASS_SETTINGS} == defaults
+    assert {
+        key: value for key, value in settings.items() if key in defaults or key not in POLICY_PARAMETERS
+    } == defaults
 
 
 class Plain:

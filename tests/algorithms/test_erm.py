@@ -4,7 +4,7 @@ from by_hand import a_round, predicted, with_advice
 
 from bandit_lab import BanditError, Problem
 from bandit_lab.algorithms.erm import EmpiricalRiskMinimiser
-from bandit_lab.runner.recipe import Recipe
+from bandit_lab.protocols.factory import LearnerFactory
 
 
 def test_follows_the_policy_with_the_best_total_of_all_rewards():
@@ -22,4 +22,4 @@ def test_follows_the_policy_with_the_best_total_of_all_rewards():
 
 def test_says_why_it_cannot_run_on_a_log():
     with pytest.raises(BanditError, match="every action's reward"):
-        Recipe({"_target_": EmpiricalRiskMinimiser}).build(Problem(3, 10, logged=True))
+        LearnerFactory(EmpiricalRiskMinimiser.build).build(Problem(3, 10, logged=True))

@@ -8,7 +8,8 @@ from bandit_lab import BanditError, BanditWarning, Problem
 from bandit_lab.algorithms.exp4 import Exp4
 from bandit_lab.algorithms.exp4p import Exp4P
 from bandit_lab.algorithms.exp4p_greedy import Exp4PGreedy
-from bandit_lab.runner.recipe import Recipe
+from bandit_lab.core.components import Component
+from bandit_lab.protocols.factory import learner_factory
 
 K, N, CONTEXTS, T = 3, 139, 5, 300
 
@@ -31,7 +32,7 @@ def test_agrees_with_the_pseudocode(kind, extra, stochastic):
     advice = rng.dirichlet(np.ones(K), (CONTEXTS, N)) if stochastic else rng.integers(K, size=(CONTEXTS, N))
     w = rng.uniform(0.1, 2, N) if extra == "prior" else np.ones(N + bool(extra))
     settings = {"": {}, "uniform_expert": {"uniform_expert": True}, "prior": {"prior": w.tolist()}}[extra]
-    learner = Recipe({"_target_": kind, **settings}).build(with_advice(advice, K, T)).learner
+    learner = learner_factory(Component(kind, settings)).build(with_advice(advice, K, T)).learner
     p_min, bonus = math.sqrt(math.log(len(w)) / (K * T)), math.sqrt(math.log(len(w) / 0.05) / (K * T))
     for t in range(T):
         round = a_round(K, t=t, context_id=rng.integers(CONTEXTS))

@@ -3,14 +3,14 @@ import math
 
 import numpy as np
 import pytest
+from bandit_lab.experiments.vc.measure import best_gain, labellings
 from by_hand import a_round, predicted
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bandit_lab import BanditError, Problem
 from bandit_lab.algorithms.ve import VE, sampling_rounds
-from bandit_lab.measurements.vc import best_gain, labellings
-from bandit_lab.policies.infinite import Intervals, Thresholds, most_labellings
+from bandit_lab.policies.infinite import Intervals, Thresholds, max_labellings
 
 ENDS = np.arange(-0.5, 7)
 
@@ -24,7 +24,7 @@ def every_labelling(family, x):
 @given(st.lists(st.integers(0, 6), min_size=1, max_size=9))
 def test_there_is_exactly_one_representative_for_each_labelling(family, values):
     contexts = np.column_stack([np.ones(len(values)), values])
-    policies = np.zeros((family.n_parameters, most_labellings(len(values), family.vc_dimension)))
+    policies = np.zeros((family.n_parameters, max_labellings(len(values), family.vc_dimension)))
     count = family.representatives(contexts, policies)
     labels = np.zeros((len(values), policies.shape[1]), np.uint32)
     for context, row in zip(contexts, labels, strict=True):

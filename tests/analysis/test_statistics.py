@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from bandit_lab import compare
+from bandit_lab.analysis import exp4p_guarantee
 from bandit_lab.analysis.claims import Claim
-from bandit_lab.analysis.statistics import Estimate, mean, quantile, share, worst_case_exponent
-from bandit_lab.analysis.theory import exp4p_guarantee
+from bandit_lab.stats import Estimate, mean, quantile, share, worst_case_exponent
 
 
 def test_intervals_agree_with_scipy():

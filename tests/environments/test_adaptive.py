@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from bandit_lab import Problem
 from bandit_lab.environments.adaptive import Adaptive
 from bandit_lab.protocols.online import play
 
@@ -23,6 +24,11 @@ def test_an_action_pays_while_the_earlier_rounds_neglect_it(block_size):
         expected.append([0.5, *(shares[1:] < 0.1)])
         shares = 0.8 * shares + 0.2 * np.eye(3)[action]
     world = Adaptive(n_actions=3, memory=5, neglect=0.3).start(0, 80)
-    rewards = np.vstack([each.block.rewards for each in play(Scripted(actions), world, 80, 0, block_size=block_size)])
+    rewards = np.vstack(
+        [
+            each.block.rewards
+            for each in play(Scripted(actions), world, Problem(world.n_actions, 80), block_size=block_size)
+        ]
+    )
     assert rewards.tolist() == expected
     assert rewards[19:22, 1].tolist() == [1, 1, 0]

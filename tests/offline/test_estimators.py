@@ -3,21 +3,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bandit_lab.measurements.finite import FiniteWorld, believing, epsilon_greedy, every_row, one_hot
-from bandit_lab.offline.batch import Batch, Situations
-from bandit_lab.offline.estimators import Tally
-from bandit_lab.offline.plays import Evidence
+from bandit_lab.offline.batch import Contexts, LoggedBatch
+from bandit_lab.offline.estimators import PolicyEstimates
+from bandit_lab.offline.finite_world import FiniteWorld, epsilon_greedy, every_row, one_hot, with_propensities
+from bandit_lab.offline.importance import ModelledBatch
 
 A, B = 0, 1
 
 
 def tally_of(rows, target, model=0.0, weights=None, tau=0.0, **options):
     """Each row is (action, reward, propensity)."""
-    batch = Batch.of(Situations.of(len(target), np.ones((len(rows), 1))), *zip(*rows, strict=True))
+    batch = LoggedBatch.of(Contexts.of(len(target), np.ones((len(rows), 1))), *zip(*rows, strict=True))
     if weights:
         batch = batch._replace(weights=np.array(weights, float))
-    evidence, tally = Evidence(batch, np.full((len(rows), len(target)), model), tau=tau), Tally(**options)
-    tally.add(evidence, evidence.stochastic(np.tile(np.array(target, float), (len(rows), 1))))
+    modelled, tally = (
+        ModelledBatch(batch, np.full((len(rows), len(target)), model), tau=tau),
+        PolicyEstimates(**options),
+    )
+    tally.add(modelled, modelled.stochastic(np.tile(np.array(target, float), (len(rows), 1))))
     return tally
 
 
@@ -70,15 +73,17 @@ def test_rewards_keep_their_units(world):
     batch = world.draw(500, np.random.default_rng(0))
     estimates = []
     for low, span in ((0, 1), (-3, 10)):
-        evidence = Evidence(batch._replace(rewards=low + span * batch.rewards), np.full((500, 4), low + span * 0.3))
-        tally = Tally((low, low + span))
-        tally.add(evidence, evidence.uniform)
+        modelled = ModelledBatch(
+            batch._replace(rewards=low + span * batch.rewards), np.full((500, 4), low + span * 0.3)
+        )
+        tally = PolicyEstimates((low, low + span))
+        tally.add(modelled, modelled.uniform)
         estimates.append((np.array([tally.estimate("snips"), tally.estimate("dr")]) - low) / span)
     assert estimates[1] == pytest.approx(estimates[0])
 
 
 def test_ips_and_dr_are_unbiased_with_any_reward_model(world):
-    tally, gain = world.tally(every_row(world), np.full((3, 4), 0.9)), world.value - world.value_of(world.logging)
+    tally, gain = world.estimates(every_row(world), np.full((3, 4), 0.9)), world.value - world.value_of(world.logging)
     assert [tally.value(name) for name in ("ips", "snips", "dr")] == pytest.approx([world.value] * 3)
     assert [tally.difference(name).value for name in ("ips", "dr")] == pytest.approx([gain] * 2)
     assert tally.value("dm") == pytest.approx(0.9)
@@ -86,27 +91,27 @@ def test_ips_and_dr_are_unbiased_with_any_reward_model(world):
 
 def test_with_wrong_propensities_the_bias_of_dr_is_the_product_of_the_errors(world):
     believed, model = np.full((3, 4), 0.25), np.full((3, 4), 0.9)
-    rows = believing(every_row(world), believed)
-    assert world.tally(rows, world.means).value("dr") == pytest.approx(world.value)
+    rows = with_propensities(every_row(world), believed)
+    assert world.estimates(rows, world.means).value("dr") == pytest.approx(world.value)
     product = np.sum(world.target * (model - world.means) * (1 - world.logging / believed)) / 3
     assert abs(product) > 0.01
-    assert world.tally(rows, model).value("dr") == pytest.approx(world.value + product)
+    assert world.estimates(rows, model).value("dr") == pytest.approx(world.value + product)
 
 
 def test_the_threshold_biases_ips_down_by_the_share_that_it_cuts(world):
     cut = np.sum(world.target * world.means * np.maximum(0, 1 - world.logging / 0.3)) / 3
     assert cut > 0.01
-    assert world.tally(every_row(world), world.means, tau=0.3).value("ips") == pytest.approx(world.value - cut)
+    assert world.estimates(every_row(world), world.means, tau=0.3).value("ips") == pytest.approx(world.value - cut)
 
 
 @pytest.mark.parametrize("known", [False, True])
 def test_a_choice_and_its_one_hot_probabilities_play_alike(world, known):
     batch = world.draw(50, np.random.default_rng(0))
-    contexts = batch.situations.contexts[:, 0].astype(int)
-    evidence = Evidence(batch, world.means[contexts], world.logging[contexts] if known else None, tau=0.2)
+    contexts = batch.contexts.features[:, 0].astype(int)
+    modelled = ModelledBatch(batch, world.means[contexts], world.logging[contexts] if known else None, tau=0.2)
     choices = np.arange(50) % 4
-    assert np.array(evidence.deterministic(choices)) == pytest.approx(
-        np.array(evidence.stochastic(one_hot(choices, 4)))
+    assert np.array(modelled.deterministic(choices)) == pytest.approx(
+        np.array(modelled.stochastic(one_hot(choices, 4)))
     )
 
 
@@ -124,8 +129,8 @@ def test_missing_overlap_shows_in_the_mean_weight_alone():
     # The logger spreads itself over the first four actions, so no single propensity hints that it skips the fifth.
     logging = np.tile([0.25, 0.25, 0.25, 0.25, 0], (2, 1))
     world = FiniteWorld(np.tile([0.1, 0.1, 0.1, 0.1, 1], (2, 1)), logging, one_hot(np.array([0, 4]), 5))
-    tally = world.tally(world.draw(4000, np.random.default_rng(0)), np.zeros((2, 5)))
+    tally = world.estimates(world.draw(4000, np.random.default_rng(0)), np.zeros((2, 5)))
     assert 0.5 <= tally.diagnose().missing < 0.65
     assert all(tally.estimate(name).low < world.value < tally.estimate(name).high for name in tally.estimators)
     covered = replace(world, logging=epsilon_greedy(np.array([0, 0]), 5, 0.5))
-    assert covered.tally(covered.draw(4000, np.random.default_rng(0)), np.zeros((2, 5))).diagnose().missing == 0
+    assert covered.estimates(covered.draw(4000, np.random.default_rng(0)), np.zeros((2, 5))).diagnose().missing == 0

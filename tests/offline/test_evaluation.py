@@ -10,7 +10,8 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
-from bandit_lab.arrays import ids
+from bandit_lab.core.arrays import ids
+from bandit_lab.core.rounds import Rounds
 from bandit_lab.errors import BanditError
 from bandit_lab.logs.log import Events, Log, LogInfo
 from bandit_lab.logs.open_bandit import OpenBanditLog
@@ -18,7 +19,6 @@ from bandit_lab.logs.table import TableLog
 from bandit_lab.logs.vw import VwLog
 from bandit_lab.offline import batch
 from bandit_lab.offline.evaluation import evaluate
-from bandit_lab.rounds import Rounds
 
 
 def log_of(frame, propensity="p", **options):

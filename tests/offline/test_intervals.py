@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from bandit_lab.experiments.ope.measure import COVERAGE_WORLDS, coverage
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bandit_lab.measurements import coverage
 from bandit_lab.offline.intervals import Extremes, Ratio, gamma_quantile
 
 
@@ -63,15 +63,15 @@ def test_intervals_are_nested_around_the_estimate_whatever_the_blocks(rows):
 
 LOGS = 300
 # 95% coverage falls below this count once in 10,000, so the 36 checks have a false-alarm rate of at most 0.4%.
-FEWEST_COVERED = stats.binom.ppf(1e-4, LOGS, 0.95)
+MIN_COVERED = stats.binom.ppf(1e-4, LOGS, 0.95)
 
 
-@pytest.mark.parametrize("world", coverage.WORLDS)
+@pytest.mark.parametrize("world", COVERAGE_WORLDS)
 def test_the_padded_interval_covers_where_the_normal_one_does_not(world):
-    rows = coverage.measure(0, world, logs=LOGS)
+    rows = coverage(0, world, logs=LOGS)
     padded, normal = ({r["estimator"]: r for r in rows if r["interval"] == name} for name in ("padded", "normal"))
-    assert min(row["covered"] for row in padded.values()) >= FEWEST_COVERED
+    assert min(row["covered"] for row in padded.values()) >= MIN_COVERED
     if world in ("easy", "near_logger"):
         assert max(padded[name]["width"] / normal[name]["width"] for name in padded) < 1.3
     elif world != "no_overlap":  # There every interval is widened by the share that is missing.
-        assert normal["ips"]["covered"] < FEWEST_COVERED
+        assert normal["ips"]["covered"] < MIN_COVERED

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from bandit_lab.experiments.reductions import measure as exact
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -8,13 +9,12 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 from bandit_lab.errors import BanditError
-from bandit_lab.measurements import reductions as exact
-from bandit_lab.measurements.finite import FiniteWorld, every_row
-from bandit_lab.offline.batch import Batch, Situations
+from bandit_lab.offline.batch import Contexts, LoggedBatch
+from bandit_lab.offline.finite_world import FiniteWorld, every_row
 from bandit_lab.offline.models import cross_predict, fit_propensities, fit_rewards
-from bandit_lab.offline.reductions import REDUCTIONS, Learners, impute
-from bandit_lab.offline.supervised import fit_chances, fit_means
+from bandit_lab.offline.reductions import REDUCTIONS, BaseLearners, impute
 from bandit_lab.offline.trees import LEFT, RIGHT, Match
+from bandit_lab.supervised.fitting import fit_means, fit_probabilities
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def sectors(rng, rows, k):
     labels = ((np.arctan2(*contexts.T) / (2 * np.pi) + 0.5) * k).astype(int)
     logging = np.arange(2, k + 2) / np.arange(2, k + 2).sum()
     actions = rng.choice(k, rows, p=logging)
-    return Batch.of(Situations.of(k, contexts), actions, actions == labels, logging[actions]), labels
+    return LoggedBatch.of(Contexts.of(k, contexts), actions, actions == labels, logging[actions]), labels
 
 
 @pytest.mark.parametrize("propensity", [0.1, 0.5])
@@ -73,11 +73,13 @@ def test_imputed_rewards_are_unbiased_for_every_action(rng):
 @pytest.mark.parametrize("name", REDUCTIONS)
 @pytest.mark.parametrize("k", [1, 2, 5])
 @pytest.mark.parametrize(
-    "learners", [Learners(), Learners(KNeighborsRegressor(), KNeighborsClassifier())], ids=["weights", "costing"]
+    "learners",
+    [BaseLearners(), BaseLearners(KNeighborsRegressor(), KNeighborsClassifier())],
+    ids=["weights", "costing"],
 )
 def test_each_reduction_finds_the_paying_action(name, k, learners, rng):
     (log, _), (unseen, labels) = sectors(rng, 2000, k), sectors(rng, 300, k)
-    assert np.mean(REDUCTIONS[name](log, learners, rng)(unseen.situations) == labels) > 0.8
+    assert np.mean(REDUCTIONS[name](log, learners, rng)(unseen.contexts) == labels) > 0.8
 
 
 @pytest.mark.parametrize("name", REDUCTIONS)
@@ -85,16 +87,16 @@ def test_a_learned_policy_chooses_only_among_available_actions(name, rng):
     log, _ = sectors(rng, 500, 5)
     available = rng.random((500, 5)) < 0.3
     available[np.arange(500), log.actions] = True
-    log = log._replace(situations=log.situations._replace(available=available))
-    assert available[np.arange(500), REDUCTIONS[name](log, Learners(), rng)(log.situations)].all()
+    log = log._replace(contexts=log.contexts._replace(available=available))
+    assert available[np.arange(500), REDUCTIONS[name](log, BaseLearners(), rng)(log.contexts)].all()
 
 
 @pytest.mark.parametrize("name", REDUCTIONS)
 def test_propensities_keep_the_common_action_from_winning_by_count(name, rng):
     actions = (rng.random(4000) < 0.1).astype(int)
     rewards = (rng.random(4000) < np.where(actions, 0.8, 0.6)) - 2.0
-    log = Batch.of(Situations.of(2, np.ones((4000, 1))), actions, rewards, np.where(actions, 0.1, 0.9))
-    assert REDUCTIONS[name](log, Learners(), rng)(log.situations).all()
+    log = LoggedBatch.of(Contexts.of(2, np.ones((4000, 1))), actions, rewards, np.where(actions, 0.1, 0.9))
+    assert REDUCTIONS[name](log, BaseLearners(), rng)(log.contexts).all()
 
 
 @pytest.mark.parametrize(
@@ -110,7 +112,7 @@ def test_every_kind_of_estimator_respects_weights(estimator, rng):
 
 def test_a_classifier_without_probabilities_votes_and_unseen_labels_get_nothing(rng):
     x = rng.normal(size=(100, 1))
-    predict = fit_chances(LinearSVC(), x, 1 + 2 * (x[:, 0] > 0), 4, np.ones(100), rng)
+    predict = fit_probabilities(LinearSVC(), x, 1 + 2 * (x[:, 0] > 0), 4, np.ones(100), rng)
     assert predict(np.array([[-2.0], [2.0]])).tolist() == [[0, 1, 0, 0], [0, 0, 0, 1]]
 
 
@@ -123,18 +125,20 @@ def test_an_estimator_that_cannot_fit_is_named(rng):
 
 
 def test_cross_fitting_keeps_a_model_from_remembering_the_row(rng):
-    log = Batch.of(Situations.of(2, rng.random((1000, 3))), rng.integers(2, size=1000), rng.integers(2, size=1000), 0.5)
+    log = LoggedBatch.of(
+        Contexts.of(2, rng.random((1000, 3))), rng.integers(2, size=1000), rng.integers(2, size=1000), 0.5
+    )
 
     def fit(rows):
         return fit_rewards(rows, DecisionTreeRegressor(), rng)
 
-    assert np.mean(log.shown(fit(log)(log.situations)) == log.rewards) == 1
-    assert np.mean(log.shown(cross_predict(fit, log, rng)) == log.rewards) == pytest.approx(0.5, abs=0.07)
+    assert np.mean(log.at_logged_action(fit(log)(log.contexts)) == log.rewards) == 1
+    assert np.mean(log.at_logged_action(cross_predict(fit, log, rng)) == log.rewards) == pytest.approx(0.5, abs=0.07)
 
 
 def test_estimated_propensities_allow_for_an_action_that_is_seldom_on_offer(rng):
     available = np.column_stack([np.ones((5000, 2), bool), rng.random(5000) < 0.2])
-    situations = Situations.of(3, np.ones((5000, 1)))._replace(available=available)
-    log = Batch.of(situations, rng.integers(available.sum(axis=1)), np.zeros(5000), np.nan)
-    estimated = fit_propensities(log, LogisticRegression(), rng)(situations)
+    contexts = Contexts.of(3, np.ones((5000, 1)))._replace(available=available)
+    log = LoggedBatch.of(contexts, rng.integers(available.sum(axis=1)), np.zeros(5000), np.nan)
+    estimated = fit_propensities(log, LogisticRegression(), rng)(contexts)
     assert estimated == pytest.approx(available / available.sum(axis=1, keepdims=True), abs=0.08)

@@ -2,16 +2,17 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from bandit_lab.config import compose
+from bandit_lab.api import run_study
+from bandit_lab.cli.config import compose
 from bandit_lab.errors import BanditError
-from bandit_lab.study import run_study
+from bandit_lab.runner.plan import plan
 
 COLUMNS = ["environment.action=arm", "environment.reward=click", "environment.propensity=p"]
 
 
 def run(folder, *overrides):
     console = Console(record=True, width=400)
-    run_study(compose(*overrides, "n_jobs=1"), folder, console)
+    run_study(plan(compose(*overrides, "n_jobs=1"), folder), console)
     return console.export_text()
 
 

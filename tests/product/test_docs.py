@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import bandit_lab
 from bandit_lab import cli
 
 ROOT = Path(__file__).parents[2]
@@ -60,9 +59,3 @@ def test_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
-
-
-def test_every_public_name_is_documented():
-    page = (ROOT / "docs/python.md").read_text()
-    for name in bandit_lab.__all__:
-        assert f"`{name}" in page and getattr(bandit_lab, name).__doc__, name

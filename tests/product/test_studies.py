@@ -5,7 +5,7 @@ import pytest
 
 from bandit_lab import compose, run
 from bandit_lab.analysis.claims import VERDICTS
-from bandit_lab.runner.specs import preset_names
+from bandit_lab.runner.presets import preset_names
 
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
 STUDIES = compose("experiment=all")["studies"]

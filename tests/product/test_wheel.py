@@ -12,7 +12,7 @@ def test_the_wheel_runs_a_study_from_anywhere(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         shipped = {name.removeprefix("bandit_lab/_shipped/") for name in wheel.namelist()}
-    wanted = [*ROOT.glob("configs/**/*.yaml"), *ROOT.glob("experiments/*.py"), ROOT / "bandit_lab/py.typed"]
+    wanted = [*ROOT.glob("configs/**/*.yaml"), *ROOT.glob("experiments/*/*.py"), ROOT / "bandit_lab/py.typed"]
     assert {path.relative_to(ROOT).as_posix() for path in wanted} <= shipped
     command = [
         sys.executable,

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 from hypothesis import HealthCheck, settings
 
+from bandit_lab.core.rounds import row
 from bandit_lab.logs.table import TableLog
-from bandit_lab.rounds import row
 
 seeded = settings(
     max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 import yaml
 
+from bandit_lab.core.paths import CONFIGS, PACKAGE
 from bandit_lab.errors import BanditError
 from bandit_lab.logs.table import TableLog
-from bandit_lab.paths import CONFIGS, PACKAGE
 
 from .reading import csv_log, table_log, whole, write
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from bandit_lab.errors import BanditError
 from bandit_lab.tables.cells import numbers
-from bandit_lab.tables.files import LONGEST_LINE, whole_lines
+from bandit_lab.tables.files import MAX_LINE_BYTES, whole_lines
 from bandit_lab.tables.rows import BadRows
 from bandit_lab.tables.table import Dialect, Table
 
@@ -100,8 +100,8 @@ REFUSED = [
     ("log.csv", CLEAN.replace("city", "price"), "2 columns called 'price'"),
     ("log.csv", CLEAN + "A,1", "log.csv, row 5 has 2 fields, but the header has 5"),
     ("log.csv", CLEAN.replace("Zürich", '"Zürich'), "row 2 opens a quotation mark"),
-    ("log.csv", CLEAN + "A,1,1,1," + "x" * 3 * LONGEST_LINE, "limit"),
-    ("log.csv", "x" * 2 * LONGEST_LINE, "limit"),
+    ("log.csv", CLEAN + "A,1,1,1," + "x" * 3 * MAX_LINE_BYTES, "limit"),
+    ("log.csv", "x" * 2 * MAX_LINE_BYTES, "limit"),
     ("log.csv.gz", gzip.compress(CLEAN.encode())[:-20], "Cannot read log.csv.gz"),
     ("log.csv.bz2", bz2.compress(CLEAN.encode())[:-20], "Cannot read log.csv.bz2"),
     ("log.csv.xz", lzma.compress(CLEAN.encode())[:-20], "Cannot read log.csv.xz"),
@@ -141,7 +141,7 @@ def test_rows_are_numbered_across_blocks_titles_and_skipped_rows():
 
 
 def test_long_rows_make_shorter_blocks(monkeypatch):
-    monkeypatch.setattr("bandit_lab.tables.rows.MOST_BLOCK_BYTES", LONGEST_LINE)
+    monkeypatch.setattr("bandit_lab.tables.rows.MAX_BLOCK_BYTES", MAX_LINE_BYTES)
     log = csv_log("arm,click,p,note\n" + f"A,1,1,{'x' * 200_000}\n" * 30)
     blocks = list(Table(log.path, ["arm"], [], Dialect()).blocks(["note"], BadRows()))
     assert np.concatenate([rows.row_numbers for rows in blocks]).tolist() == list(range(2, 32))
@@ -190,4 +190,4 @@ def test_lines_survive_chunking_and_a_long_one_is_refused(tmp_path):
     assert len(chunks) > 2
     assert all(int(chunk.split()[0]) == first for first, chunk in chunks)
     with pytest.raises(BanditError, match="line 2 is longer than the limit"):
-        list(whole_lines(tmp_path / write("lines", b"1\n" + b"x" * (LONGEST_LINE + 1) + b"\n")))
+        list(whole_lines(tmp_path / write("lines", b"1\n" + b"x" * (MAX_LINE_BYTES + 1) + b"\n")))

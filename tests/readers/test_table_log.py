@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bandit_lab.core.paths import DATA
 from bandit_lab.errors import BanditError
 from bandit_lab.logs.open_bandit import OpenBanditLog
 from bandit_lab.logs.table import TableLog
-from bandit_lab.paths import DATA
 
 from .reading import csv_log, table_log, whole, write
 

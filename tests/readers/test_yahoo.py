@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bandit_lab.errors import BanditError
 from bandit_lab.logs.yahoo import YahooLog
-from bandit_lab.logs.yahoo_lines import SOUND, Visits
+from bandit_lab.logs.yahoo_lines import VALID, ParsedLines
 
 from .reading import seeded, whole, write
 
@@ -77,14 +77,14 @@ def test_damaged_lines_stay_in_bounds_and_compiled_equals_interpreted(edits, is_
     text = r6b(12, 1, [1, 136, 7], [12, 9]) * 3 if is_r6b else LINE
     for at, cut, insert in edits:
         text = text[:at] + insert + text[at + cut :]
-    compiled = Visits.parse(text.encode(), is_r6b)
+    compiled = ParsedLines.parse(text.encode(), is_r6b)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NUMBA_DISABLE_JIT", "1")
-        interpreted = Visits.parse(text.encode(), is_r6b)
+        interpreted = ParsedLines.parse(text.encode(), is_r6b)
     for one, other in zip(compiled, interpreted, strict=True):
         np.testing.assert_allclose(one, other)
-    for line in np.flatnonzero(compiled.states == SOUND):
-        assert compiled.shown[line] in compiled.pool_articles[compiled.pool_lines == line]
+    for line in np.flatnonzero(compiled.states == VALID):
+        assert compiled.logged_actions[line] in compiled.pool_articles[compiled.pool_lines == line]
 
 
 def test_features_are_read_by_index_in_any_notation():

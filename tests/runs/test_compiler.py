@@ -8,7 +8,8 @@ from typing import NamedTuple
 import pandas as pd
 import pytest
 
-from bandit_lab import BanditError, compare, compiled, jit
+from bandit_lab import BanditError, compare, compiled
+from bandit_lab.compiler import jit
 
 CALLER = """
 from typing import NamedTuple
@@ -23,7 +24,7 @@ class Learner(NamedTuple):
 """
 PROGRAM = """
 import importlib, sys
-from bandit_lab import jit
+from bandit_lab.compiler import jit
 def loop(learner):
     return learner.value()
 print(*(jit.call(loop, importlib.import_module(name).Learner(0)) for name in sys.argv[1:]))
@@ -105,6 +106,22 @@ def test_a_subclass_inherits_methods_but_not_the_mark():
 
     assert [jit.call(loop, kind(0)) for kind in (Undecorated, Decorated)] == [3, 9]
     assert [jit.is_compiled(kind(0)) for kind in (Undecorated, Decorated)] == [False, True]
+
+
+@compiled
+class Pair(NamedTuple):
+    first: int
+    second: int
+
+    def total(self, scale=2):
+        total = 0
+        for field in self:
+            total += scale * field
+        return total + self[0]
+
+
+def test_a_method_may_have_defaults_and_use_its_instance_as_a_tuple():
+    assert jit.call(lambda pair: (pair.total(), pair.total(scale=1)), Pair(1, 2)) == (7, 4)
 
 
 def test_classes_may_use_one_name_differently():

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 
 from bandit_lab import BanditError, compare, compose, run
 from bandit_lab.runner.plan import plan
-from bandit_lab.runner.specs import preset_names
+from bandit_lab.runner.presets import preset_names
 
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
 SMALL = ("environment=switching", "algorithm=exp4p", "horizon=50", "seeds=2", "n_jobs=1")
@@ -40,10 +41,10 @@ SMALL = ("environment=switching", "algorithm=exp4p", "horizon=50", "seeds=2", "n
         (["experiment=tails"], "several worlds"),
         (["+horizn=3"], "Did you mean horizon"),
         (["+every_case.horizn=3"], "Did you mean horizon"),
-        (["+grid.environment.name=[switching,bernoulli]"], "must name a setting"),
-        (["+grid.algorithm.exp4p=[1,2]"], "must name a setting"),
+        (["+grid.environment.name=[switching,bernoulli]"], "must name a parameter"),
+        (["+grid.algorithm.exp4p=[1,2]"], "must name a parameter"),
         (["+algorithm.exp4p.name=ucb1"], "cannot make it ucb1"),
-        (["replay=3"], "replay must hold settings"),
+        (["replay=3"], "replay must hold further keys"),
         (["class_regret=no"], "true or false"),
     ],
 )
@@ -70,27 +71,39 @@ def test_help_lists_everything_without_the_slow_imports():
     assert "numba" not in done.stderr and "matplotlib" not in done.stderr
 
 
+def settings_of(*overrides):
+    return plan(compose(*overrides), Path()).settings
+
+
 def test_a_swap_takes_nothing_from_the_study():
-    (cell,) = plan(compose("experiment=ectr", "environment=yahoo", "algorithm=exp4p", "horizon=9", "seeds=3"))
-    assert (cell.spec["algorithm"]["delta"], cell.spec["algorithm"]["floor"], cell.spec["horizon"]) == (0.05, "mix", 9)
-    assert "visits" not in cell.spec["environment"] and cell.seeds == range(3)
-    assert {cell.labels["algorithm"] for cell in plan(compose("experiment=bad_ideas", "algorithm=ucb1"))} == {"ucb1"}
+    (setting,) = settings_of("experiment=ectr", "environment=yahoo", "algorithm=exp4p", "horizon=9", "seeds=3")
+    assert (
+        setting.config.algorithm.parameters["delta"],
+        setting.config.algorithm.parameters["floor"],
+        setting.config.horizon,
+    ) == (0.05, "mix", 9)
+    assert "visits" not in setting.config.environment.parameters and setting.seeds == range(3)
+    assert {setting.labels["algorithm"] for setting in settings_of("experiment=bad_ideas", "algorithm=ucb1")} == {
+        "ucb1"
+    }
 
 
 def test_a_setting_typed_by_the_user_beats_the_studys_grid():
-    cells = plan(compose("experiment=ectr", "algorithm.exp4p_greedy.epsilon=0.25"))
-    assert [cell.spec["algorithm"].get("epsilon") for cell in cells] == [None, None, 0.25]
+    settings = settings_of("experiment=ectr", "algorithm.exp4p_greedy.epsilon=0.25")
+    assert [setting.config.algorithm.parameters.get("epsilon") for setting in settings] == [None, None, 0.25]
 
 
 def test_what_is_typed_beats_a_size_and_a_cases_grid():
-    stress = plan(compose("experiment=stress", "size=quick", "stress.generations=1", "seeds=7"))[0]
-    assert [stress.spec["measure"][key] for key in ("generations", "search_seeds", "seeds")] == [1, 20, 7]
+    stress = settings_of("experiment=stress", "size=quick", "stress.generations=1", "seeds=7")[0]
+    assert [stress.config.measure.parameters[key] for key in ("generations", "search_seeds", "seeds")] == [1, 20, 7]
     assert stress.seeds == range(1)
-    assert plan(compose("experiment=regret", "size=quick", "cases.experts.horizon=30"))[0].spec["horizon"] == 30
-    cells = plan(compose("experiment=regret", "+cases.uci.environment.dataset=glass"))
-    assert {cell.spec["environment"].get("dataset") for cell in cells} == {None, "glass"}
+    assert settings_of("experiment=regret", "size=quick", "cases.experts.horizon=30")[0].config.horizon == 30
+    settings = settings_of("experiment=regret", "+cases.uci.environment.dataset=glass")
+    assert {setting.config.environment.parameters.get("dataset") for setting in settings} == {None, "glass"}
     assert (
-        plan(compose("experiment=bad_ideas", "+cases.needle.algorithm.exp4p.delta=0.3"))[3].spec["algorithm"]["delta"]
+        settings_of("experiment=bad_ideas", "+cases.needle.algorithm.exp4p.delta=0.3")[3].config.algorithm.parameters[
+            "delta"
+        ]
         == 0.3
     )
 

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bandit_lab import BanditError, BanditWarning, compare, load, store
-from bandit_lab.paths import CONFIGS, PACKAGE
+from bandit_lab import BanditError, BanditWarning, compare, load
+from bandit_lab.core.paths import CONFIGS, PACKAGE
+from bandit_lab.runner import store
 
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
 COMMAND = [

@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge
 
-from bandit_lab import fingerprint as module
-from bandit_lab.fingerprint import adopt, fingerprint
+from bandit_lab.compiler import fingerprint as module
+from bandit_lab.compiler.fingerprint import adopt, fingerprint
 
 
 class Holder:
@@ -62,7 +62,7 @@ def test_every_studys_keys_are_the_same_in_another_process():
     program = (
         "from bandit_lab import compose; from bandit_lab.runner import keys, plan; known = keys.Keys()\n"
         "for name in compose('experiment=all')['studies']:\n"
-        "    print(*(known.of(cell.spec, None) for cell in plan.plan(compose(f'experiment={name}'))))"
+        "    print(*(known.of(each.config, None) for each in plan.plan(compose(f'experiment={name}'), '').settings))"
     )
     first, second = (subprocess.check_output([sys.executable, "-c", program]) for _ in range(2))
     assert first == second and len(set(first.split())) > 100

@@ -1,0 +1,158 @@
+"""Composes a config with Hydra, explains what Hydra rejects, and chooses the output folder."""
+
+import difflib
+import glob
+import re
+from collections.abc import Container, Sequence
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from bandit_lab.compiler.fingerprint import digest
+from bandit_lab.core.paths import CONFIGS
+from bandit_lab.errors import BanditError, require, require_choice, unknown
+
+CONFIG_ERRORS = (HydraException, OmegaConfBaseException)
+# These say how a run is computed or where it goes. None of them changes a result.
+EXECUTION_KEYS = ("n_jobs", "backend", "scheduler", "out", "verify")
+_KNOWN_KEYS: Any = {
+    *OmegaConf.load(CONFIGS / "config.yaml"),
+    "experiment",
+    "environment",
+    "algorithm",
+    "cases",
+    "studies",
+}
+
+
+def compose(*overrides: str, config_dir: str | Path | None = None) -> dict[str, Any]:
+    """The config that `bandit-lab` would run with these arguments, as a plain dict for `run`.
+
+    Args:
+        overrides: The command's arguments, such as `"experiment=tails"`.
+        config_dir: A folder of your own configs, as for `--config-dir`.
+
+    Example:
+        >>> compose("environment=switching", "environment.gap=0.1")["environment"]["gap"]
+        0.1
+    """
+    try:
+        return as_dict(_composed(overrides, [config_dir] if config_dir else []), overrides)
+    except CONFIG_ERRORS as error:
+        raise explained(error, overrides, [config_dir] if config_dir else []) from None
+
+
+def _composed(overrides: Sequence[str], folders: Sequence[str | Path]) -> DictConfig:
+    GlobalHydra.instance().clear()
+    search = [f"hydra.searchpath=['file://{Path(folder).resolve()}']" for folder in folders]
+    with hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        return hydra.compose("config", [*overrides, *search])
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def as_dict(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
+    """The config as plain data. A value that the user typed overrides the study's own sizes and grids."""
+    from bandit_lab.runner.presets import merged
+
+    typed = {key_of(override): override.partition("=")[2] for override in overrides}
+    study: Any = OmegaConf.to_container(config)
+    require("experiment" not in study, "A study's YAML file must start with the line: # @package _global_")
+    for key in {key.partition(".")[0] for key in typed} - _KNOWN_KEYS:
+        if difflib.get_close_matches(key, _KNOWN_KEYS, cutoff=0.8):
+            raise unknown("key", key, _KNOWN_KEYS)
+    require_choice("size", study["size"], ("quick", "default", "large"))
+    study = merged(study, _without_typed(study.pop("sizes", {}).get(study["size"], {}), typed))
+    study = OmegaConf.to_container(OmegaConf.create(study), resolve=True, throw_on_missing=True)
+    cases = {f"cases.{name}.": case for name, case in (study.get("cases") or {}).items()}
+    for prefix, case in {"every_case.": study.get("every_case"), **cases}.items():
+        if isinstance(case, dict) and isinstance(case.get("grid"), dict):
+            case["grid"] = _without_typed(case["grid"], {key.removeprefix(prefix) for key in typed})
+    if environment := study.get("environment"):
+        if "environment" in typed:
+            environment.setdefault("name", typed["environment"])
+        environment |= {
+            key: _made_absolute(environment[key]) for key in ("path", "action_features") if key in environment
+        }
+    study["out"] = str(study["out"] or default_folder(overrides, typed.get("experiment") or typed.get("environment")))
+    return study
+
+
+def _without_typed(settings: dict[str, Any], typed: Container[str], prefix: str = "") -> dict[str, Any]:
+    return {
+        key: _without_typed(value, typed, f"{prefix}{key}.") if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if f"{prefix}{key}" not in typed
+    }
+
+
+def _made_absolute(path: Any) -> Any:
+    """A file, a glob or a list of them, made absolute so that a manifest finds the data from any folder."""
+    if not isinstance(path, str):
+        return [_made_absolute(each) for each in path] if isinstance(path, list) else path
+    named = Path(path).expanduser()
+    return str(
+        named.absolute() if named.exists() or not set(path) & set("*?[") else glob.escape(str(Path.cwd())) / named
+    )
+
+
+def default_folder(overrides: Sequence[str], name: str | None) -> Path:
+    """`results/` is for a study as it ships. Any other run goes to `runs/`, where the same command finds it again."""
+    changes = sorted(override for override in overrides if key_of(override) not in EXECUTION_KEYS)
+    if changes == [f"experiment={name}"]:
+        return Path("results") if name == "all" else Path("results", str(name))
+    settings = [override for override in changes if key_of(override) != "seeds"]
+    return Path("runs", re.sub(r"\W+", "_", name or "run") + "-" + digest(settings)[:8])
+
+
+def explained(error: Exception, overrides: Sequence[str], folders: Sequence[str | Path]) -> BanditError:
+    message = str(error).strip()
+    if isinstance(error, OverrideParseException):
+        key, _, value = error.override.partition("=")
+        if not value:
+            return BanditError(f"Cannot read {error.override!r}. Arguments look like key=value. See bandit-lab --help.")
+        return BanditError(f"Cannot read {error.override!r}. Quote a path or text like this: \"{key}='{value}'\"")
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        return unknown(
+            group, name, (path.stem for root in (CONFIGS, *folders) for path in Path(root, group).glob("*.yaml"))
+        )
+    if ambiguous := re.match(r"Ambiguous value for argument '(.*?)=(.*)'", message):
+        key, value = ambiguous.groups()
+        return BanditError(
+            f"{key}={value} has commas. Write a list as '{key}=[{value}]' and text as \"{key}='{value}'\", "
+            "or sweep with --multirun."
+        )
+    if rejected := re.match(r"Could not override '([^']+)'", message):
+        return _unknown_key(rejected[1], overrides, folders)
+    return BanditError(message.partition("\n    full_key")[0])
+
+
+def _unknown_key(key: str, overrides: Sequence[str], folders: Sequence[str | Path]) -> BanditError:
+    groups = [override for override in overrides if key_of(override) in ("experiment", "environment", "algorithm")]
+    node: Any = OmegaConf.to_container(_composed([each for each in groups if key_of(each) != key], folders))
+    parts = key.split(".")
+    for depth, part in enumerate(parts):
+        parent = ".".join(parts[:depth])
+        if parent == "grid" or not isinstance(node, dict):
+            return BanditError(f"{key} is not in the config. To add it, write +{key}=...")
+        if part not in node:
+            valid = [*node, "experiment", "environment", "algorithm"] if depth == 0 else list(node)
+            if depth == 0 and part in valid:
+                return BanditError(
+                    f"{key} needs {part}=<name> too. To change one case of a study, write +cases.<case>.{key}=..."
+                )
+            return unknown(
+                "key",
+                ".".join(parts[: depth + 1]),
+                (f"{parent}.{name}".lstrip(".") for name in valid if name != "_target_"),
+            )
+        node = node[part]
+    return BanditError(f"{key} cannot be set like that.")

@@ -1,0 +1,104 @@
+"""`--help`: the usage and what is built in, or the parameters of whatever the other arguments name."""
+
+import inspect
+import json
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from bandit_lab.cli.config import compose, key_of
+from bandit_lab.core.paths import CONFIGS
+
+USAGE = """bandit-lab: reproducible experiments with contextual bandits
+
+  bandit-lab experiment=tails
+  bandit-lab environment=switching environment.gap=0.2 'algorithm=[exp4,exp4p]' horizon=100000 seeds=500
+  bandit-lab environment=linear algorithm=linucb '+grid.algorithm.linucb.alpha=[0.1,0.3,1]'
+  bandit-lab environment=classification environment.path=my.csv environment.label=class algorithm=linucb
+  bandit-lab environment=log environment.path=clicks.csv environment.action=arm environment.reward=click \\
+             environment.propensity=p 'algorithm=[uniform,linucb]'
+  bandit-lab experiment=evaluate environment.path=clicks.csv environment.action=arm environment.reward=click \\
+             environment.propensity=uniform
+  bandit-lab --config-dir conf environment=experts algorithm=mine
+
+Common keys: seeds, horizon, delay, size=quick|large, out, n_jobs, backend=dask.
+Add --help to algorithm=, environment= or experiment= to see its parameters and their limits.
+Add --cfg job to see every key of a run, and --multirun to run comma-separated values one after another.
+"""
+GROUPS = {"experiment": "Studies", "algorithm": "Algorithms", "environment": "Environments"}
+# The studies that have a section of keys of their own, and what documents those keys.
+STUDY_SECTIONS = {
+    "evaluate": "bandit_lab.offline.options.EvaluationOptions",
+    "stress": "bandit_lab.experiments.stress.measure.worst_case",
+}
+WIDTH = 120
+
+
+def help_text(overrides: list[str], config_dir: str | None) -> str:
+    if not any(key_of(override) in GROUPS for override in overrides):
+        return _catalogue([CONFIGS, *([Path(config_dir)] if config_dir else [])])
+    return "\n\n".join(_sections(compose(*overrides, config_dir=config_dir)))
+
+
+def _catalogue(roots: list[Path]) -> str:
+    """A config file's first line is a comment that describes it."""
+    lines = [USAGE]
+    for group, heading in GROUPS.items():
+        lines.append(f"{heading} ({group}=...)")
+        for path in sorted(path for root in roots for path in (root / group).glob("*.yaml")):
+            head = path.read_text(encoding="utf-8").splitlines()[:2]
+            comments = (line[1:].strip() for line in head if line.startswith("#"))
+            lines.append(f"  {path.stem:24} {next((line for line in comments if not line.startswith('@')), '')}")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _sections(config: Mapping[str, Any]) -> Iterator[str]:
+    # Imported here, so that a plain `--help` loads no NumPy.
+    from bandit_lab.protocols.factory import LearnerFactory
+    from bandit_lab.runner.presets import as_component, labelled, resolved
+
+    if config.get("studies"):
+        yield f"Runs these studies, and gathers their claims: {', '.join(config['studies'])}."
+    if config["title"]:
+        yield textwrap.fill(f"{config['title']}\n{config['question'] or ''}", WIDTH, replace_whitespace=False)
+    for section, documented_by in STUDY_SECTIONS.items():
+        if section in config:
+            yield _parameters(section, config[section], resolved({"_target_": documented_by})["_target_"])
+    if config.get("environment"):
+        environment = as_component("environment", config["environment"])
+        yield _described("environment", environment.target)
+        yield _parameters("environment", environment.parameters, environment.target)
+    for label, spec in (labelled(config["algorithm"]) if config.get("algorithm") else {}).items():
+        algorithm = as_component("algorithm", spec)
+        yield _described(label, algorithm.target)
+        yield _parameters(f"algorithm.{label}", spec, algorithm.target, LearnerFactory)
+
+
+def _described(label: str, target: Callable) -> str:
+    prose = inspect.cleandoc(target.__doc__ or "").partition("\n\nArgs:")[0]
+    return f"{label}: {prose}"
+
+
+def _parameters(prefix: str, values: Mapping[str, Any], target: Callable, *also: Callable) -> str:
+    """Each key with its value, its limit, and what the docstring of `target`, or of one of `also`, says of it."""
+    from bandit_lab.core.parameters import declared_limits
+
+    limits = declared_limits(getattr(target, "build", target))
+    meanings = {name: text for each in (*also, target) for name, text in documented_parameters(each).items()}
+    lines = []
+    for name in (name for name in values if name not in ("_target_", "name")):
+        limit = f"  ({limits[name]})" if name in limits else ""
+        value = values[name] if isinstance(values[name], str) else json.dumps(values[name], default=str)
+        lines.append(f"  {prefix}.{name}={value}{limit}")
+        lines += textwrap.wrap(meanings.get(name, ""), WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6)
+    return "\n".join(lines) or "  It has no parameters."
+
+
+def documented_parameters(target: object) -> dict[str, str]:
+    """The entries under `Args:` in a docstring."""
+    section = inspect.cleandoc(target.__doc__ or "").partition("Args:\n")[2].partition("\n\n")[0]
+    entries = re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", section, re.MULTILINE)
+    return {name: " ".join(text.split()) for name, text in entries}

@@ -1,0 +1,66 @@
+"""What we teach numba, through its extension API: NamedTuples that have methods, and arrays that are borrowed."""
+
+import functools
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload_method, register_model
+
+
+def tuple_with_methods(
+    name: str, fields: Sequence[str], methods: Mapping[str, Callable], options: Mapping[str, Any]
+) -> Callable:
+    """A constructor for compiled code, which makes a plain tuple into a NamedTuple that has these methods.
+
+    numba attaches a method to a kind of type. Each class gets a kind of its own, so that another class may use the
+    same name for a field, or for a method with other arguments.
+    """
+    python_class = namedtuple(name, fields)  # type: ignore[misc]
+    owner = type(name, (types.BaseNamedTuple,), {})
+    mixed, uniform = (type(name, (base, owner), {}) for base in (types.NamedTuple, types.NamedUniTuple))
+    register_model(mixed)(models.TupleModel)
+    register_model(uniform)(models.UniTupleModel)
+    for method_name, method in methods.items():
+        overload_method(owner, method_name, jit_options=dict(options))(_always(method))  # type: ignore[call-arg]
+
+    @intrinsic
+    def construct(typing_context: Any, values: Any) -> tuple:
+        is_uniform = isinstance(values, types.UniTuple)
+        named = uniform(values.dtype, len(values), python_class) if is_uniform else mixed(values.types, python_class)
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return args[0]  # The fields are all borrowed or numbers, so there is no reference to count.
+
+        return named(values), generate
+
+    return construct
+
+
+def _always(method: Callable) -> Callable:
+    """An overload that chooses `method` for any types. numba binds keywords by the signature that `wraps` copies."""
+    return functools.wraps(method)(lambda *args, **keywords: method)
+
+
+@functools.cache
+def borrow(fixed_lengths: tuple[int | None, ...]) -> Callable:
+    """An array or generator without its reference count. The caller keeps it alive, and counting is slow.
+
+    An axis that has a number in `fixed_lengths` gets that length as a constant of the machine code.
+    """
+
+    @intrinsic
+    def borrowed(typing_context: Any, counted: Any) -> tuple:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            view = cgutils.create_struct_proxy(counted)(context, builder, value=args[0])
+            view.meminfo = view.meminfo.type(None)
+            for axis, length in enumerate(fixed_lengths):
+                if length is not None:
+                    view.shape = builder.insert_value(view.shape, view.nitems.type(length), axis)
+            return view._getvalue()
+
+        return counted(counted), generate
+
+    return borrowed

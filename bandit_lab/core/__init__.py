@@ -1,0 +1,1 @@
+"""What every other package speaks of: learners, rounds, problems, policy classes, distributions and seeds."""

@@ -1,0 +1,118 @@
+"""A parameter's limits are declared once, in its type. Validation and `--help` both read them from there."""
+
+import functools
+import inspect
+import math
+import typing
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from bandit_lab.core.limits import MAX_ACTIONS
+from bandit_lab.errors import BanditError, require_choice
+
+Target = TypeVar("Target", bound=Callable)
+
+
+class Limit(ABC):
+    """The values that a parameter may take. `str` of it describes them."""
+
+    @abstractmethod
+    def allows(self, value: object) -> bool: ...
+
+    def check(self, name: str, value: object) -> None:
+        if not self.allows(value):
+            raise BanditError(f"{name} must be {self}, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Number(Limit):
+    """A finite number in [low, high], or in (low, high) if `strict`."""
+
+    low: float
+    high: float = math.inf
+    strict: bool = False
+
+    def allows(self, value: object) -> bool:
+        if not isinstance(value, int | float) or isinstance(value, bool) or value == math.inf:
+            return False
+        return self.low < value < self.high if self.strict else self.low <= value <= self.high
+
+    def __str__(self) -> str:
+        if self.high == math.inf:
+            return f"a number {'above' if self.strict else 'of at least'} {self.low:g}"
+        return f"a number {'strictly ' if self.strict else ''}between {self.low:g} and {self.high:g}"
+
+
+@dataclass(frozen=True)
+class Count(Limit):
+    low: int = 1
+    high: int = 10**12
+
+    def allows(self, value: object) -> bool:
+        return isinstance(value, int) and not isinstance(value, bool) and self.low <= value <= self.high
+
+    def __str__(self) -> str:
+        return f"a whole number from {self.low:,} to {self.high:,}"
+
+
+class OneOf(Limit):
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
+
+    def allows(self, value: object) -> bool:
+        return value in self.choices
+
+    def check(self, name: str, value: object) -> None:
+        require_choice(name, value, self.choices)
+
+    def __str__(self) -> str:
+        return f"one of {', '.join(self.choices)}"
+
+
+class TrueOrFalse(Limit):
+    def allows(self, value: object) -> bool:
+        return value in (True, False)
+
+    def __str__(self) -> str:
+        return "true or false"
+
+
+Flag = Annotated[bool, TrueOrFalse()]
+Probability = Annotated[float, Number(0, 1)]
+StrictProbability = Annotated[float, Number(0, 1, strict=True)]
+Positive = Annotated[float, Number(0, strict=True)]
+NonNegative = Annotated[float, Number(0)]
+PositiveCount = Annotated[int, Count()]
+ActionCount = Annotated[int, Count(high=MAX_ACTIONS)]
+
+
+def declared_limits(target: Callable) -> dict[str, Limit]:
+    """The limit of each parameter whose type is `Annotated` with one, with or without `| None`."""
+    return {
+        name: limit
+        for name, parameter in inspect.signature(target).parameters.items()
+        for part in (parameter.annotation, *typing.get_args(parameter.annotation))
+        for limit in getattr(part, "__metadata__", ())
+        if isinstance(limit, Limit)
+    }
+
+
+def validated(target: Target) -> Target:
+    """Make a function or a dataclass refuse an argument outside its limit. None passes where it is the default."""
+    if isinstance(target, type):
+        target.__init__ = validated(target.__init__)  # type: ignore[misc]
+        return target
+    limits, parameters = declared_limits(target), inspect.signature(target).parameters
+    names = tuple(parameters)
+    optional = {name for name in limits if parameters[name].default is None}
+
+    @functools.wraps(target)
+    def validating(*args: Any, **keywords: Any) -> Any:
+        for name, value in (*zip(names, args, strict=False), *keywords.items()):
+            if name in limits and not (value is None and name in optional):
+                limits[name].check(name, value)
+        return target(*args, **keywords)
+
+    return typing.cast(Target, validating)

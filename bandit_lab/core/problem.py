@@ -1,0 +1,78 @@
+"""What a learner is told before the first round."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bandit_lab.core.arrays import Floats, ids
+from bandit_lab.core.policy_class import AdviceTable, ListedPolicies, PolicyClass, as_policy_class
+from bandit_lab.core.seeds import stream
+
+
+def constants(problem: "Problem") -> ListedPolicies:
+    """One policy for each action, which always plays it."""
+    return ListedPolicies(AdviceTable(ids(np.arange(problem.n_actions)[None])), problem.n_actions, problem.n_actions)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The sizes of a problem, and the policy class to compete with. A learner's `build` receives one.
+
+    Args:
+        n_actions: The number of action ids. A round may offer fewer.
+        horizon: The number of decisions to expect. On a log it is the number of events that replay should keep.
+        n_features: The length of a context.
+        n_action_features: The number of features of each action.
+        n_contexts: The number of context ids.
+        mean_pool: How many actions a round usually offers, if it does not offer all of them.
+        memberships: How many of a context's first columns are cluster memberships.
+        seed: The trial's seed.
+        logged: Whether this is a log, where only the logged action's reward exists.
+        chooses_actions: False under progressive validation, where the learner is taught the log's action instead of its
+            own.
+        make_policies: Makes the policy class when `policies` is first read.
+        make_sample: Gives the contexts that `sample_contexts` returns.
+
+    Example:
+        >>> problem = Problem(n_actions=4, horizon=1000)
+        >>> problem.pool_size, round(problem.log_n, 3)
+        (4, 1.386)
+    """
+
+    n_actions: int
+    horizon: int
+    n_features: int = 1
+    n_action_features: int = 0
+    n_contexts: int = 1
+    mean_pool: float | None = None
+    memberships: int = 0
+    seed: int = 0
+    logged: bool = False
+    chooses_actions: bool = True
+    make_policies: Callable[["Problem"], object] = constants
+    make_sample: Callable[[], Floats] | None = None
+
+    @property
+    def pool_size(self) -> float:
+        """The papers' K: how many actions a round offers."""
+        return self.mean_pool or self.n_actions
+
+    @cached_property
+    def policies(self) -> PolicyClass:
+        return as_policy_class(self.make_policies(self), self.n_actions)
+
+    @property
+    def log_n(self) -> float:
+        """The papers' ln N. A class of one policy is tuned like a class of two, which avoids 0/0."""
+        return max(self.policies.log_size, math.log(2))
+
+    def sample_contexts(self) -> Floats:
+        """Some contexts, without their rewards, for placing thresholds and cluster centres."""
+        return self.make_sample() if self.make_sample else self.rng("contexts").normal(size=(200, self.n_features))
+
+    def rng(self, role: str) -> np.random.Generator:
+        """A generator for building something random. Every learner gets the same one for this seed and `role`."""
+        return stream(self.seed, f"build {role}")

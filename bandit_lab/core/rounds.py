@@ -1,0 +1,110 @@
+"""What a learner sees: one round, and the block of rounds that it is cut from."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats, Ids, Ints, floats, ids, ints
+from bandit_lab.errors import require
+
+MEMO_SIZE = 4
+
+
+class Round(NamedTuple):
+    """One decision. Actions are ids from 0 to `Problem.n_actions` − 1, and index every per-action array.
+
+    Args:
+        t: The number of decisions made before this one. Under delay it runs ahead of the number of updates.
+        context: The round's features.
+        context_id: Which context this is, in a world that has finitely many. Otherwise it is 0.
+        actions: The actions available now, in increasing order.
+        action_features: One row per action id. It has no columns if the actions have no features.
+        rewards: Every action's reward, in the `update` of a learner that sets `needs_all_rewards`. Otherwise it is
+            empty.
+        memo: Four numbers that `predict` may write, and that `update` gets back.
+        rng: The generator that `predict` may draw from.
+    """
+
+    t: int
+    context: Floats
+    context_id: int
+    actions: Ids
+    action_features: Floats
+    rewards: Floats
+    memo: Floats
+    rng: np.random.Generator
+
+
+@compiled
+class Rounds(NamedTuple):
+    """A block of rounds. An array with a single row holds for every round of the block."""
+
+    contexts: Floats
+    context_ids: Ints
+    pool_actions: Ids
+    pool_spans: Ints
+    """Round i may play `pool_actions[start:stop]`, where row i here is (start, stop)."""
+    action_features: Floats
+    """Indexed by round, action id and feature."""
+
+    @classmethod
+    def of(
+        cls,
+        n_actions: int,
+        contexts: ArrayLike = ((1.0,),),
+        context_ids: ArrayLike = (0,),
+        action_features: ArrayLike | None = None,
+    ) -> Self:
+        """Rounds in which every action is available. `action_features` is one table, or one table per round."""
+        features = np.empty((1, n_actions, 0)) if action_features is None else floats(action_features)
+        return cls(
+            floats(contexts),
+            ints(context_ids),
+            ids(np.arange(n_actions)),
+            ints([[0, n_actions]]),
+            features[None] if features.ndim == 2 else features,
+        )
+
+    def at(self, i: int, t: int, rewards: Floats, memo: Floats, rng: np.random.Generator) -> Round:
+        pool = self.pool_actions
+        if len(self.pool_spans) > 1:
+            pool = pool[self.pool_spans[i, 0] : self.pool_spans[i, 1]]
+        return Round(
+            t,
+            self.contexts[row(self.contexts, i)],
+            self.context_ids[row(self.context_ids, i)],
+            pool,
+            self.action_features[row(self.action_features, i)],
+            rewards,
+            memo,
+            rng,
+        )
+
+    @property
+    def is_tiny(self) -> bool:
+        """Two actions and no context, where the loops over the actions cost more than the arithmetic in them."""
+        return len(self.pool_actions) == 2 and self.contexts.size == self.context_ids.size == 1
+
+    def trimmed(self) -> Self:
+        """The same rounds, with `pool_actions` cut down to the span if there is only one, which `at` relies on."""
+        if len(self.pool_spans) > 1:
+            return self
+        start, stop = self.pool_spans[0]
+        return self._replace(pool_actions=self.pool_actions[start:stop], pool_spans=self.pool_spans - start)
+
+    def check(self, size: int, n_actions: int, n_features: int, n_action_features: int) -> None:
+        """Compiled code tests no bounds, so a block must have the promised shape before it gets there."""
+        for name, array, shape in (
+            ("contexts", self.contexts, (n_features,)),
+            ("context_ids", self.context_ids, ()),
+            ("pool_spans", self.pool_spans, (2,)),
+            ("action_features", self.action_features, (n_actions, n_action_features)),
+        ):
+            if array.shape[1:] != shape or len(array) not in (1, size):
+                require(False, f"The environment gave {name} of shape {array.shape}, not {(size, *shape)}.")
+
+
+def row(array: np.ndarray, i: int) -> int:
+    return i if len(array) > 1 else 0

@@ -1,0 +1,65 @@
+"""Score tables over a policy class. Every expert algorithm adds `advice · f` to each policy's score.
+
+`SoftmaxScores` turn the scores into a softmax vote, and `LeaderScores` follow the best score. A policy that advises an
+action outside the round's pool is taken to advise the whole pool uniformly.
+"""
+
+from typing import Protocol
+
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.rounds import Round
+
+
+class SoftmaxScores(Protocol):
+    def vote(self, round: Round, q: Floats) -> float:
+        """Set q to the advice averaged with weights e^score. Return the log of the total weight."""
+
+    def credit(self, round: Round, f: Floats) -> None:
+        """Add `advice · f` to each policy's score."""
+
+
+class LeaderScores(Protocol):
+    def leader(self, round: Round, p: Floats) -> None:
+        """Set p to the advice of the best policy, averaged over ties."""
+
+    def credit(self, round: Round, f: Floats) -> None: ...
+
+    def best(self) -> float:
+        """The top score."""
+
+
+def spread_absent(round: Round, mass: Floats, total: float, q: Floats) -> None:
+    """q ← mass / total, with what fell on absent actions shared among the available ones."""
+    absent = 0.0
+    if len(round.actions) < len(q):
+        absent = total
+        for a in round.actions:
+            absent -= mass[a]
+        absent = max(absent, 0.0) / len(round.actions)
+    scale = 1 / total
+    for a in round.actions:
+        q[a] = (mass[a] + absent) * scale
+
+
+def extend_to_absent(round: Round, f: Floats, scratch: Floats) -> Floats:
+    """`f` for every action id: an absent action is worth the mean of the available ones."""
+    if len(round.actions) == len(f):
+        return f
+    scratch[:] = mean_over_pool(round, f)
+    for a in round.actions:
+        scratch[a] = f[a]
+    return scratch
+
+
+def mean_over_pool(round: Round, f: Floats) -> float:
+    total = 0.0
+    for a in round.actions:
+        total += f[a]
+    return total / len(round.actions)
+
+
+def credit_one(scores: SoftmaxScores | LeaderScores, round: Round, action: int, amount: float, zeros: Floats) -> None:
+    """Credit only the policies that advised `action`. `zeros` has an entry for each action, and is left as found."""
+    zeros[action] = amount
+    scores.credit(round, zeros)
+    zeros[action] = 0.0

@@ -1,0 +1,50 @@
+"""A trial that calls a study's own function, which returns rows."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from bandit_lab.core.components import as_data
+from bandit_lab.protocols.factory import learner_factory
+from bandit_lab.protocols.trial import Facts, Record, Row, StoredTrials, Trial, TrialConfig
+
+_SEEDS_PER_BATCH = 100
+
+
+@dataclass(frozen=True)
+class Measurement(Trial):
+    """The rows are stored as JSON, so any two of them may differ in their keys."""
+
+    function: Callable[[int], list[Row]]
+    protocols = ("measurement",)
+
+    @classmethod
+    def from_config(cls, config: TrialConfig, environment: Any) -> Self | None:
+        if config.measure is None:
+            return None
+        algorithm = config.algorithm and learner_factory(config.algorithm, config.delay)
+        offered = {"environment": environment, "algorithm": algorithm, "horizon": config.horizon}
+        wanted = inspect.signature(config.measure.target).parameters
+        given = {name: value for name, value in offered.items() if name in wanted and value is not None}
+        return cls(functools.partial(config.measure.bound("the measurement"), **given))
+
+    def facts(self, seed: int) -> Facts:
+        return {"protocol": "measurement"}
+
+    def run(self, seeds: Sequence[int]) -> Iterator[Record]:
+        for seed in seeds:
+            yield {"rows": json.dumps(self.function(seed), default=as_data)}
+
+    @staticmethod
+    def batch_size(facts: Facts) -> int:
+        return _SEEDS_PER_BATCH
+
+    @staticmethod
+    def rows(table: str, stored: StoredTrials) -> list[Row]:
+        if table != "measurements":
+            return []
+        by_seed = zip(stored.trials["seed"], stored.trials["rows"], strict=True)
+        return [{"seed": seed} | row for seed, rows in by_seed for row in json.loads(rows)]

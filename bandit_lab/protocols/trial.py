@@ -1,0 +1,162 @@
+"""What the runner and the analysis know of a kind of trial."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from bandit_lab import stats
+from bandit_lab.core.arrays import Floats, Ids, Ints
+from bandit_lab.core.components import Component
+from bandit_lab.core.rounds import Rounds
+from bandit_lab.protocols.delay import Delay
+from bandit_lab.protocols.replay import Replay
+
+if TYPE_CHECKING:  # A worker has no use for pandas, which is slow to import.
+    import pandas as pd
+
+Record = dict[str, Any]
+"""What is stored of one trial: numbers, and arrays whose names end in `_curve`."""
+Facts = dict[str, Any]
+"""What the manifest says of all the trials of a setting."""
+Row = dict[str, Any]
+
+_COMPONENTS = ("measure", "environment", "algorithm")
+# About a second of work, which is all that a killed run loses.
+_COMPILED_ROUNDS_PER_BATCH, _PYTHON_ROUNDS_PER_BATCH = 4_000_000, 50_000
+
+
+@dataclass(frozen=True)
+class TrialConfig:
+    """Everything that a trial depends on, apart from its seed."""
+
+    environment: Component | None
+    algorithm: Component | None
+    measure: Component | None
+    horizon: int | None
+    checkpoints: int
+    delay: Delay
+    replay: Replay
+    class_regret: bool
+
+    @classmethod
+    def from_manifest(cls, spec: Mapping[str, Any]) -> Self:
+        parsed: Any = {name: Component.parse(spec[name]) if name in spec else None for name in _COMPONENTS}
+        parsed |= {"delay": Delay(**spec["delay"]), "replay": Replay(**spec["replay"])}
+        return cls(**{**spec, **parsed})
+
+    def for_manifest(self) -> dict[str, Any]:
+        spec = {name: value for name, value in vars(self).items() if name not in _COMPONENTS}
+        spec |= {"delay": asdict(self.delay), "replay": asdict(self.replay)}
+        return spec | {name: component.as_spec() for name, component in self.components().items()}
+
+    def components(self) -> dict[str, Component]:
+        return {name: component for name in _COMPONENTS if (component := getattr(self, name))}
+
+
+class StoredTrials(NamedTuple):
+    """The trials of one setting, as they are read back."""
+
+    trials: "pd.DataFrame"
+    facts: Facts
+    config: TrialConfig
+
+
+class Decisions(NamedTuple):
+    """What a learner did in some rounds of a block, with rewards in the environment's own units."""
+
+    rounds: Rounds
+    rows: Ints
+    """Which of the rounds these decisions belong to."""
+    actions: Ids
+    rewards: Floats
+    propensities: Floats
+
+
+class DecisionLog(NamedTuple):
+    """A trial's decisions, for writing down as a log."""
+
+    learner: object
+    action_labels: Sequence[str]
+    has_pools: bool
+    blocks: Iterator[Decisions]
+
+
+class Trial(ABC):
+    """A kind of trial. An instance runs batches of seeds, and the static methods make tables of what was stored.
+
+    Stored trials must open without the code that computed them, which is why the table methods take no instance.
+    """
+
+    protocols: ClassVar[tuple[str, ...]]
+    """The values of the fact `protocol`, by which stored trials of this kind are recognised."""
+    main_measure: ClassVar[str | None] = None
+    """What a figure shows unless it is told otherwise. A kind that has none is left out of the standard tables."""
+
+    @classmethod
+    @abstractmethod
+    def from_config(cls, config: TrialConfig, environment: Any) -> Self | None:
+        """The trial that `config` describes, or None if it describes another kind."""
+
+    @abstractmethod
+    def facts(self, seed: int) -> Facts:
+        """Describe the trials. This builds what `seed` needs, so a bad parameter is found before any trial runs."""
+
+    @abstractmethod
+    def run(self, seeds: Sequence[int]) -> Iterator[Record]:
+        """Yield a record for each seed, in order. An error belongs to the first seed that has no record."""
+
+    @staticmethod
+    def batch_size(facts: Facts) -> int:
+        """The most seeds that a worker should be given at once."""
+        return (_COMPILED_ROUNDS_PER_BATCH if facts["compiled"] else _PYTHON_ROUNDS_PER_BATCH) // facts["horizon"]
+
+    def decision_log(self, seed: int) -> DecisionLog | None:
+        """Play the trial again, which gives the same decisions."""
+        return None
+
+    @staticmethod
+    def derived_columns(stored: StoredTrials) -> dict[str, "pd.Series"]:
+        """Columns that are computed from the stored ones."""
+        return {}
+
+    @staticmethod
+    def trial_table(stored: StoredTrials) -> "pd.DataFrame":
+        """The setting's part of `trials.csv`, without its labels."""
+        return stored.trials
+
+    @staticmethod
+    def summary_columns(stored: StoredTrials) -> Row:
+        """The setting's row of `summary.csv`, without its labels."""
+        return {}
+
+    @staticmethod
+    def rows(table: str, stored: StoredTrials) -> list[Row]:
+        """The setting's rows in a table that only some kinds have, such as `ectr`."""
+        return []
+
+    @staticmethod
+    def estimate(measure: str, stored: StoredTrials) -> stats.Estimate | None:
+        """The mean of a measure with its interval, or None if the trials have no such measure."""
+        return stats.mean(stored.trials[measure]) if measure in stored.trials else None
+
+    @staticmethod
+    def seeds_are_independent(facts: Facts) -> bool:
+        """Whether the spread over seeds is all the noise that there is."""
+        return True
+
+    @staticmethod
+    def caveats(stored: StoredTrials) -> list[str]:
+        return []
+
+
+def interval_columns(name: str, estimate: stats.Estimate) -> Row:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+
+
+def in_own_units(scaled: np.ndarray, reward_range: tuple[float, float]) -> np.ndarray:
+    """Undo the scaling of rewards to [0, 1]."""
+    low, high = reward_range
+    return low + (high - low) * scaled

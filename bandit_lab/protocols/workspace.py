@@ -1,0 +1,22 @@
+"""What a loop reuses in every round of a trial."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.rounds import MEMO_SIZE
+from bandit_lab.core.seeds import stream
+
+
+@compiled
+class Workspace(NamedTuple):
+    p: Floats
+    memo: Floats
+    rng: np.random.Generator
+    """The learner's own generator. The loop never draws from it."""
+
+    @classmethod
+    def start(cls, n_actions: int, seed: int) -> Self:
+        return cls(np.zeros(n_actions), np.zeros(MEMO_SIZE), stream(seed, "learner"))

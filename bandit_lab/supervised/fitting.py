@@ -1,0 +1,168 @@
+"""Any scikit-learn estimator as a learner of weighted examples.
+
+One whose `fit` takes no weights is trained by costing (Zadrozny, Langford and Abe, 2003): keep each example with
+probability weight / largest weight, fit, repeat, and average the predictions.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.errors import BanditError, require
+
+COSTING_ROUNDS = 10
+MIN_ROWS = 8
+"""With fewer examples, their mean stands in for a fitted model."""
+MAX_REWARD_LEVELS = 20
+Predictor = Callable[[Floats], Floats]
+
+
+def default_regressor() -> Any:
+    """Ridge with its penalty chosen by leave-one-out, which falls back on the mean where features tell nothing."""
+    return RidgeCV(alphas=np.logspace(-1, 5, 7))
+
+
+def default_classifier() -> Any:
+    return LogisticRegression(max_iter=200)
+
+
+def require_estimator(name: str, estimator: Any, classifier: bool = False) -> None:
+    usable = all(hasattr(estimator, method) for method in ("fit", "predict", "__sklearn_tags__"))
+    require(
+        usable and not isinstance(estimator, type) and (is_classifier(estimator) or not classifier),
+        f"{name} must be a scikit-learn {'classifier' if classifier else 'estimator'}, not {estimator!r}.",
+    )
+
+
+def fit_means(estimator: Any, x: Floats, y: Floats, weights: Floats, rng: np.random.Generator) -> Predictor:
+    """A predictor of the mean of `y`. A classifier serves if `y` takes few values."""
+    if not is_classifier(estimator):
+        return _fit(_Regression(estimator), x, y, weights, rng)
+    levels, labels = np.unique(y, return_inverse=True)
+    require(
+        len(levels) <= MAX_REWARD_LEVELS,
+        f"{type(estimator).__name__} is a classifier, but the reward takes {len(levels):,} values. Use a regressor.",
+    )
+    return _Expectation(fit_probabilities(estimator, x, labels, len(levels), weights, rng), levels)
+
+
+def fit_probabilities(
+    classifier: Any, x: Floats, labels: Ints, n_labels: int, weights: Floats, rng: np.random.Generator
+) -> Predictor:
+    """A predictor of each label's probability. A classifier that has none gives its choice probability 1."""
+    return _fit(_Classification(classifier, n_labels), x, labels, weights, rng)
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: Any
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.broadcast_to(self.value, (len(x), *np.shape(self.value)))
+
+
+@dataclass(frozen=True)
+class _Regression:
+    estimator: Any
+
+    def mean(self, y: Floats, weights: Floats) -> Constant:
+        return Constant(np.average(y, weights=weights) if len(y) else 0.0)
+
+    def fitted(self, estimator: Any) -> Predictor:
+        return _Regression(estimator)
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.ravel(_explained(self.estimator, "predict", x))
+
+
+@dataclass(frozen=True)
+class _Classification:
+    estimator: Any
+    n_labels: int
+
+    def mean(self, labels: Ints, weights: Floats) -> Constant:
+        mass = np.bincount(labels, weights, self.n_labels) if len(labels) else np.ones(self.n_labels)
+        return Constant(mass / mass.sum())
+
+    def fitted(self, estimator: Any) -> Predictor:
+        return _Classification(estimator, self.n_labels)
+
+    def __call__(self, x: Floats) -> Floats:
+        probabilities = np.zeros((len(x), self.n_labels))
+        if hasattr(self.estimator, "predict_proba"):
+            probabilities[:, self.estimator.classes_] = _explained(self.estimator, "predict_proba", x)
+        else:
+            probabilities[np.arange(len(x)), _explained(self.estimator, "predict", x)] = 1
+        return probabilities
+
+
+@dataclass(frozen=True)
+class _Expectation:
+    probabilities: Predictor
+    levels: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.probabilities(x) @ self.levels
+
+
+@dataclass(frozen=True)
+class _Average:
+    members: list[Predictor]
+
+    def __call__(self, x: Floats) -> Floats:
+        return sum((member(x) for member in self.members[1:]), self.members[0](x)) / len(self.members)
+
+
+def _fit(
+    task: _Regression | _Classification, x: Floats, y: NDArray, weights: Floats, rng: np.random.Generator
+) -> Predictor:
+    x, y, weights = x[weights > 0], y[weights > 0], weights[weights > 0]
+    if len(y) < MIN_ROWS or y.min() == y.max():
+        return task.mean(y, weights)
+    options = {}
+    if weights.min() < weights.max():
+        keyword = _weight_keyword(task.estimator)
+        if keyword is None:
+            kept = (rng.random(len(y)) * weights.max() < weights for _ in range(COSTING_ROUNDS))
+            return _Average([_fit(task, x, y, rows.astype(float), rng) for rows in kept])
+        # Weights of mean 1 leave the estimator's regularisation as strong as its user meant it.
+        options[keyword] = weights / weights.mean()
+    estimator = _seeded(task.estimator, rng)
+    with warnings.catch_warnings():
+        # A model that stopped early is only a worse model, and the estimates allow for a bad one.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes is greater than")
+        _explained(estimator, "fit", x, y, **options)
+    return task.fitted(estimator)
+
+
+def _weight_keyword(estimator: Any) -> str | None:
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        inner = _weight_keyword(last)
+        return inner and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def _seeded(estimator: Any, rng: np.random.Generator) -> Any:
+    """A fresh copy that takes no randomness from the global generator."""
+    unset = [key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None]
+    return clone(estimator).set_params(**{key: int(rng.integers(2**31)) for key in unset})
+
+
+def _explained(estimator: Any, method: str, *args: object, **options: object) -> Any:
+    try:
+        return getattr(estimator, method)(*args, **options)
+    except ValueError as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise BanditError(f"{type(estimator).__name__}.{method} failed: {reason}") from error

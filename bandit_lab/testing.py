@@ -1,0 +1,170 @@
+"""The tests that every learner must pass, built-in or not."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bandit_lab.compiler.fingerprint import adopt
+from bandit_lab.compiler.jit import is_compiled, notice_edits
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.distributions import check
+from bandit_lab.core.learner import with_greedy
+from bandit_lab.core.rounds import Round
+from bandit_lab.core.seeds import stream
+from bandit_lab.environments.news import News
+from bandit_lab.environments.world import Block, World, coin_flips
+from bandit_lab.errors import BanditError, require
+from bandit_lab.policies.features import stumps
+from bandit_lab.protocols.delay import Delay, delayed
+from bandit_lab.protocols.factory import BuiltLearner, learner_factory
+from bandit_lab.protocols.online import play
+from bandit_lab.protocols.online_trial import OnlineTrial
+from bandit_lab.protocols.replay import Replay, replay
+from bandit_lab.protocols.replay_trial import ReplayTrial
+from bandit_lab.runner.presets import as_component, label_of
+from bandit_lab.runner.workers import collecting_notes, describe_error
+
+SEED = 1
+
+
+@dataclass(frozen=True)
+class ContractEnvironment:
+    """K, d and N all differ, so that a swapped axis shows."""
+
+    n_actions: int
+    changing_pools: bool
+    horizon: ClassVar[int] = 300
+
+    def start(self, seed: int, horizon: int) -> World:
+        features, noise, pools = (stream(seed, role) for role in ("contexts", "rewards", "pools"))
+        action_features = features.random((self.n_actions, 1 if self.n_actions == 2 else 2))
+
+        def block(t: Ints) -> Block:
+            contexts = np.column_stack([features.random((len(t), 2)), np.ones(len(t))])
+            means = 1 - np.abs(contexts[:, :1] - np.linspace(0, 1, self.n_actions))
+            available = (pools.random(means.shape) < 0.6) | (t[:, None] % self.n_actions == np.arange(self.n_actions))
+            rewards = coin_flips(noise, means)
+            return Block(rewards, means, contexts, (0,), action_features, available if self.changing_pools else None)
+
+        return World(self.n_actions, block, 3, action_features.shape[1], policies=lambda problem: stumps(problem, 7))
+
+
+class CheckedLearner:
+    """Runs a learner as plain Python, where indexing is checked, and sees that it keeps the contract."""
+
+    def __init__(self, learner: Any, extra_calls: int = 0) -> None:
+        self.learner, self.extra_calls = with_greedy(learner), extra_calls
+        self.earlier: Round | None = None
+
+    def predict(self, round: Round, p: Floats) -> None:
+        for _ in range(self.extra_calls):
+            for ask in (self.greedy, self._checked(self.learner.predict)):
+                other = (self.earlier or round)._replace(t=round.t, memo=round.memo.copy(), rng=stream(0, "rehearsal"))
+                ask(other, np.zeros(len(p)))
+        self.earlier = round
+        self._checked(self.learner.predict)(round, p)
+
+    def greedy(self, round: Round, p: Floats) -> None:
+        self._checked(self.learner.greedy)(round, p)
+
+    def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
+        self.learner.update(_read_only(round), action, reward, p)
+
+    def _checked(self, method: Callable[[Round, Floats], None]) -> Callable[[Round, Floats], None]:
+        def checked(round: Round, p: Floats) -> None:
+            method(_read_only(round), p)
+            require(not np.delete(p, round.actions).any(), "It gives probability to an action outside round.actions.")
+            check(round.actions, p)
+
+        return checked
+
+
+def _read_only(round: Round) -> Round:
+    views = {name: getattr(round, name).view() for name in ("context", "actions", "action_features", "rewards")}
+    for view in views.values():
+        view.flags.writeable = False
+    return round._replace(**views)
+
+
+def check_algorithm(algorithm: object, environment: object = None, horizon: int = 300) -> list[str]:
+    """Test a learner against the contract. Returns the checks passed, or raises `BanditError` at the first fault.
+
+    Args:
+        algorithm: The learner, given as to `compare`.
+        environment: Where to test it, given as to `compare`. By default it meets two small worlds and a small log. It
+            may decline any of those, but not all, by raising `BanditError` in `build`.
+        horizon: The number of rounds in each test.
+
+    Example:
+        >>> check_algorithm("ucb1", horizon=20)[0]
+        'two actions: gives a distribution over the available actions'
+    """
+    notice_edits()
+    component = as_component("algorithm", algorithm)
+    adopt(component.target)
+    label = label_of("algorithm", component.as_spec())
+    factory = learner_factory(replace(component, name=label))
+    places: dict[str, Any] = {
+        "two actions": ContractEnvironment(2, changing_pools=False),
+        "changing pools": ContractEnvironment(5, changing_pools=True),
+        "a log": News(visits=3 * horizon, articles=7, live=3, click_rate=0.3),
+    }
+    if environment is not None:
+        places = {"the environment given": as_component("environment", environment).bound("the environment")()}
+    passed: list[str] = []
+    declined = []
+    with collecting_notes():
+        for place, world in places.items():
+            trial: Any
+            if hasattr(world, "start"):
+                checks = _online_checks(trial := OnlineTrial(world, factory, horizon), compile_too=not passed)
+            else:
+                checks = _replay_checks(trial := ReplayTrial(world, factory, 3 * horizon, Replay()))
+            try:
+                trial.start(SEED)
+            except BanditError as reason:
+                declined.append(str(reason))
+                continue
+            try:
+                passed += [f"{place}: {each}" for each in checks]
+            except Exception as error:
+                raise BanditError(f"{label} breaks the contract on {place}. {describe_error(error)}") from error
+    require(passed, f"{label} declined every test world. Pass it an environment. {' '.join(set(declined))}")
+    return passed
+
+
+def _online_checks(trial: OnlineTrial, compile_too: bool) -> Iterator[str]:
+    def decisions(wrap: Callable[[BuiltLearner], Any], block_size: int | None = None) -> Floats:
+        world, problem, built = trial.start(SEED)
+        blocks = play(wrap(built), world, problem, built.needs_all_rewards, block_size)
+        return np.hstack([np.stack([each.actions, each.propensities]) for each in blocks])
+
+    def same(other: Floats) -> bool:
+        return np.allclose(other, plain, rtol=1e-6, atol=1e-9)
+
+    plain = decisions(lambda built: CheckedLearner(built.learner))
+    yield "gives a distribution over the available actions"
+    again = decisions(lambda built: CheckedLearner(built.learner), block_size=7)
+    require(
+        same(again), "Two runs under one seed differ. Draw only from round.rng and problem.rng, and keep no globals."
+    )
+    yield "repeats itself under one seed, whatever the block size"
+    called_more = decisions(lambda built: CheckedLearner(built.learner, extra_calls=2))
+    require(same(called_more), "Extra calls of predict or greedy change the run. Only update may learn.")
+    yield "learns nothing in predict"
+    decisions(
+        lambda built: delayed(CheckedLearner(built.learner), built.problem, Delay(5, "random"), built.needs_all_rewards)
+    )
+    yield "takes late updates, out of order"
+    if compile_too and is_compiled(trial.start(SEED).built.learner):
+        require(same(decisions(lambda built: built.learner)), "Compiled, it decides differently than as Python.")
+        yield "decides the same when compiled"
+
+
+def _replay_checks(trial: ReplayTrial) -> Iterator[str]:
+    built = trial.start(SEED)
+    for _ in replay(CheckedLearner(built.learner), trial.log, trial.options, trial.horizon, SEED):
+        pass
+    yield "can be replayed, in both buckets"

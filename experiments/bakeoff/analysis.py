@@ -1,0 +1,97 @@
+"""Losses on the UCI sets, and how often each learner significantly beats each other."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from scipy import special
+
+from bandit_lab import Report, Results
+from bandit_lab.analysis import NoTrials, display_name
+from bandit_lab.analysis.conventions import THIS_STUDY
+from bandit_lab.stats import Estimate, mean
+
+BAKE_OFF = "Bietti, Agarwal and Langford 2021"
+LEVEL = 0.05
+NAMES = {"linear_greedy": "linear greedy", "linear_epsilon_greedy": "linear ε-greedy"}
+
+
+def label(algorithm: str) -> str:
+    return NAMES.get(algorithm) or display_name(algorithm)
+
+
+def significant_wins(losses: pd.DataFrame, rounds: pd.Series) -> pd.DataFrame:
+    """On how many sets the row beats the column, by a one-sided z-test on two shares of that set's rounds."""
+    loss = losses.to_numpy()
+    variance = loss * (1 - loss) / rounds[losses.columns].to_numpy()
+    lead, error = loss[None] - loss[:, None], np.sqrt(variance[None] + variance[:, None])
+    return pd.DataFrame((lead > special.ndtri(1 - LEVEL) * error).sum(axis=2), losses.index, losses.index)
+
+
+def draw_grid(ax: Axes, table: pd.DataFrame, number_format: str, colours: str, low: float, high: float) -> None:
+    image = ax.imshow(table, cmap=colours, vmin=low, vmax=high, aspect="auto")
+    for (row, column), value in np.ndenumerate(table):
+        dark = sum(image.to_rgba(value)[:3]) < 1.5
+        text = number_format.format(value) if value else "0"
+        ax.text(column, row, text, ha="center", va="center", fontsize=7.5, color="white" if dark else "black")
+    ax.set_yticks(range(len(table)), table.index)
+    ax.set_xticks(range(table.shape[1]), table.columns, rotation=45, ha="right", rotation_mode="anchor")
+    ax.grid(False)
+
+
+def analyse(results: Results, report: Report) -> None:
+    rows = results.measurements()
+    named = rows.assign(algorithm=rows["algorithm"].map(label))
+    losses = named.pivot_table("loss", "algorithm", "dataset")
+    wins = significant_wins(losses, rows.groupby("dataset")["rounds"].first())
+    standings = pd.DataFrame({"wins": wins.sum(axis=1), "losses": wins.sum(axis=0), "mean_loss": losses.mean(axis=1)})
+    standings = standings.assign(net=standings["wins"] - standings["losses"])
+    order = standings.sort_values(["net", "mean_loss"], ascending=[False, True]).index
+    about = f"UCI sets (real data), up to {rows['rounds'].max():,} rounds, {rows['seed'].nunique()} seeds"
+    height = 1.6 + 0.24 * len(order)
+
+    report.text(
+        "Each seed's setting is the best of a few on another shuffle of the same rows. Expert algorithms choose among "
+        "200 random stumps, a much weaker class than the linear learners have, so the table compares classes too. "
+        "VE needs two actions, a uniform partition few features and ERM every reward, so they are left out. "
+        "Zooming and the two bad ideas join at size=large."
+    )
+    with report.figure("losses", "The share of wrong labels in one online pass.", size=(6.6, height)) as (ax,):
+        draw_grid(ax, losses.loc[order], "{:.2f}", "viridis_r", 0, 1)
+        ax.set(title=f"Mean loss on {about}", xlabel="data set", ylabel="learner")
+    caption = "The sets on which the row's learner significantly beats the column's, less those on which it loses."
+    with report.figure("wins", caption, size=(height + 1.6, height + 0.6)) as (ax,):
+        draw_grid(ax, (wins - wins.T).loc[order, order], "{:+d}", "RdBu", -losses.shape[1], losses.shape[1])
+        ax.set(title=f"Wins less losses on {about}", xlabel="opponent", ylabel="learner")
+
+    caption = "Significant wins and losses over all opponents and sets, by a one-sided z-test at 5%."
+    report.table("standings", standings.loc[order].reset_index(), caption, show=True)
+    report.table("losses", losses.loc[order].reset_index(), "Mean loss over the scored seeds.")
+    report.table("wins", wins.loc[order, order].reset_index(), "The sets on which the row beats the column.")
+    chosen = named.groupby(["algorithm", "dataset"])["setting"].agg(lambda each: each.mode().iloc[0]).unstack()
+    report.table("settings", chosen.loc[order].reset_index(), "The setting that tuning chose most often.")
+    claims(rows, report)
+
+
+def claims(rows: pd.DataFrame, report: Report) -> None:
+    losses = rows.pivot_table("loss", "dataset", "algorithm")
+
+    def lead(better: str, worse: str) -> Estimate:
+        if better not in losses or worse not in losses:
+            raise NoTrials(f"This run lacks {better} or {worse}.")
+        return mean(losses[worse] - losses[better])
+
+    for statement, source, better, worse in (
+        ("Optimism does better than greedy play.", BAKE_OFF, "linucb", "linear_greedy"),
+        ("Optimism does better than uniform exploration.", BAKE_OFF, "linucb", "linear_epsilon_greedy"),
+        ("Uniform exploration usually hurts: greedy does better.", BAKE_OFF, "linear_greedy", "linear_epsilon_greedy"),
+        ("SupLinUCB pays for its proof: plain LinUCB does better.", THIS_STUDY, "linucb", "suplinucb"),
+        (
+            "On sets this small, ε-greedy does better than Exp4.P over one class.",
+            THIS_STUDY,
+            "epsilon_greedy",
+            "exp4p",
+        ),
+    ):
+        with report.claim(statement, source, "wins") as claim:
+            claim.note = f"The loss of {label(worse)} less that of {label(better)}, with an interval over the sets."
+            claim.above(lead(better, worse), 0)

@@ -1,0 +1,49 @@
+"""One learner's loss on each labelled set. Its parameters are tuned on one shuffle and scored on another."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from bandit_lab import LearnerFactory, OnlineTrial
+from bandit_lab.core.parameters import (
+    PositiveCount,
+    validated,
+)
+from bandit_lab.environments.classification import Classification
+
+TUNING_SEEDS = 10**9
+"""Seed s is scored with what did best on seed s plus this."""
+
+
+def variants(algorithm: LearnerFactory) -> Iterator[tuple[str, LearnerFactory]]:
+    """A parameter that is given as a list is tuned over its values."""
+    choices = {key: values for key, values in algorithm.parameters.items() if isinstance(values, list)}
+    for values in itertools.product(*choices.values()):
+        chosen = dict(zip(choices, values, strict=True))
+        variant = replace(algorithm, parameters={**algorithm.parameters, **chosen})
+        yield ", ".join(f"{key}={value}" for key, value in chosen.items()), variant
+
+
+@validated
+def tuned_losses(
+    seed: int, algorithm: LearnerFactory, horizon: PositiveCount, datasets: list[str]
+) -> list[dict[str, Any]]:
+    """The loss is the share of wrong labels in one pass, or in its first `horizon` rows."""
+    rows, candidates = [], dict(variants(algorithm))
+    for dataset in datasets:
+        environment = Classification(dataset)
+        rounds = min(horizon, environment.horizon)
+        trials = {setting: OnlineTrial(environment, variant, rounds) for setting, variant in candidates.items()}
+        setting = best_setting(trials, seed + TUNING_SEEDS)
+        loss = 1 - reward(trials[setting], seed) / rounds
+        rows.append({"dataset": dataset, "rounds": rounds, "setting": setting, "loss": loss})
+    return rows
+
+
+def reward(trial: OnlineTrial, seed: int) -> float:
+    return next(trial.run([seed]))["reward"]
+
+
+def best_setting(trials: dict[str, OnlineTrial], seed: int) -> str:
+    return max(trials, key=lambda setting: reward(trials[setting], seed)) if len(trials) > 1 else next(iter(trials))

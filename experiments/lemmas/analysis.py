@@ -1,0 +1,99 @@
+"""Exp4.P's two lemmas and its theorem on every run, and the martingale inequality."""
+
+import pandas as pd
+
+from bandit_lab import Report, Results, plot_regret
+from bandit_lab.analysis import NoTrials, exp4p_guarantee, legend_below, log_axes, spare_style
+from bandit_lab.analysis.conventions import EXP4P_PAPER, THIS_STUDY
+from bandit_lab.stats import Estimate, binomial_interval, share
+
+WORLDS = {"experts": "iid experts", "switching": "switching", "adaptive": "adaptive adversary"}
+MARGINS = {
+    "lemma_1_margin": ("Lemma 1", "least Ĝ + √ln(N/δ)·σ̂ − G of any expert"),
+    "lemma_2_margin": ("Lemma 2", "reward less the lemma's floor"),
+    "theorem_margin": ("The theorem", "6√(KT ln(N/δ)) less regret"),
+}
+
+
+def runs(results: Results) -> pd.DataFrame:
+    rows = results.measurements()
+    if "lemma_1_margin" not in rows:
+        raise NoTrials("This run has no trials of Exp4.P.")
+    rows = rows[rows["case"].isin(WORLDS)]
+    return rows.assign(
+        lemma_2_margin=rows["reward"] - rows["lemma_2_floor"], theorem_margin=rows["guarantee"] - rows["regret"]
+    )
+
+
+def exceedances(results: Results) -> pd.DataFrame:
+    counts = results.measurements("martingale").groupby(["guess", "delta"], sort=False)[["exceeded", "runs"]].sum()
+    low, high = binomial_interval(counts["exceeded"], counts["runs"].iloc[0])
+    return counts.assign(share=counts["exceeded"] / counts["runs"], low=low, high=high).reset_index()
+
+
+def analyse(results: Results, report: Report) -> None:
+    caption = "By how much each inequality held, for Exp4.P with the uniform expert. A run left of 0 would break it."
+    with report.figure("margins", caption, columns=3, size=(4.2, 3.4)) as axes:
+        for ax, (column, (title, label)) in zip(axes, MARGINS.items(), strict=True):
+            for index, (case, own) in enumerate(runs(results).groupby("case", sort=False)):
+                style = spare_style(index + 1)
+                ax.ecdf(own[column], label=WORLDS[case], color=style["color"], linestyle=style["linestyle"])
+            ax.axvline(0, color="black", linewidth=1)
+            title = f"{title} (simulated, T = {own['rounds'].iloc[0]:,.0f}, {len(own):,} seeds)"
+            ax.set(xlabel=f"x: {label}", ylabel="share of runs with margin ≤ x", title=title)
+        axes[2].legend(loc="center left", bbox_to_anchor=(0.06, 0.5))
+
+    caption = "How often a martingale passes the inequality's bound, by how good the guess V′ of its variance was."
+    with report.figure("martingale", caption, size=(5.2, 4.4)) as (ax,):
+        table = exceedances(results)
+        for index, (guess, own) in enumerate(table.groupby("guess", sort=False)):
+            ax.plot(own["delta"], own["high"], label=f"V′ {guess}", **spare_style(index + 1))
+        ax.plot(own["delta"], own["delta"], color="black", linewidth=1, label="allowed: δ")
+        title = f"Errors of importance weights (simulated, {own['runs'].iloc[0]:,} runs)"
+        log_axes(ax, own["delta"])
+        ax.set(xlabel="δ", ylabel="share above the bound, upper 95% limit", title=title)
+        legend_below(ax, None)
+        report.table("martingale", table, "Simulated runs above the martingale bound, with 95% intervals.")
+
+    with report.figure("adversary", "Mean regret against the adaptive adversary, with 95% bands.") as (ax,):
+        plot_regret(results.select("adversary"), ax)
+    claims(results, report)
+
+
+def claims(results: Results, report: Report) -> None:
+    statement = "Lemma 1: with probability 1 − δ, no expert's reward reaches its estimate plus √ln(N/δ)·σ̂."
+    with report.claim(statement, EXP4P_PAPER, "margins") as claim:
+        rows = runs(results)
+        claim.note = f"Share of failures in the worst world. The least margin is {rows['lemma_1_margin'].min():,.0f}."
+        claim.at_most(max(share(own["lemma_1_margin"] <= 0) for _, own in rows.groupby("case")), rows["delta"].max())
+
+    with report.claim("Lemma 2: on every run, Exp4.P earns at least its floor in Û.", EXP4P_PAPER, "margins") as claim:
+        rows = runs(results)
+        claim.note = f"The least margin in {len(rows):,} runs."
+        claim.at_least(Estimate.exact(rows["lemma_2_margin"].min()), 0)
+        if rows["lemma_2_floor"].max() <= 0:
+            claim.verdict, claim.note = "vacuous", "The floor is never above 0."
+
+    statement = "Exp4.P's bound 6√(KT ln(N/δ)) holds against an adversary that reacts to its past actions."
+    with report.claim(statement, EXP4P_PAPER, "margins") as claim:
+        rows = runs(results.select("adaptive"))
+        claim.note = f"Share of runs above {rows['guarantee'].max():,.0f}. Mean regret is {rows['regret'].mean():,.0f}."
+        claim.at_most(share(rows["theorem_margin"] < 0), rows["delta"].max())
+        claim.vacuous_beyond(rows["guarantee"].max(), rows["rounds"].max())
+
+    reason = "It is about the literature. The guarantee and the rate are tested by other claims."
+    report.untestable("Exp4.P is the first optimal high-probability contextual learner.", EXP4P_PAPER, reason)
+
+    statement = "Exploring first needs iid data: that adversary takes it past Exp4.P's bound."
+    with report.claim(statement, THIS_STUDY, "adversary") as claim:
+        bound = exp4p_guarantee(results.only("adversary", algorithm="exp4p_uniform"))
+        claim.note = f"Share of runs above {bound:,.0f}."
+        claim.above(share(results.only("adversary", algorithm="eftl").trials["regret"] > bound), 0.5)
+
+    statement = "The Freedman-style inequality fails with probability at most δ, whatever the guess of the variance."
+    with report.claim(statement, EXP4P_PAPER, "martingale") as claim:
+        table = exceedances(results)
+        claim.note = "The largest failure rate / δ, over each δ and guess."
+        claim.at_most(
+            max(Estimate(row.share, row.low, row.high).scaled(1 / row.delta) for row in table.itertuples()), 1
+        )

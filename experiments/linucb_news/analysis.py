@@ -1,0 +1,91 @@
+"""The LinUCB paper's Table 1, beside ours."""
+
+from matplotlib.ticker import NullLocator
+
+from bandit_lab import Report, Results
+from bandit_lab.analysis import NoTrials, algorithm_style, display_name, ectr_difference, title_of
+
+PAPER = "Li, Chu, Langford and Schapire 2010"
+FRACTIONS = (1.0, 0.3, 0.2, 0.1, 0.05, 0.01)
+PUBLISHED = {
+    "deployment": {
+        "epsilon_greedy_arms": (1.596, 1.541, 1.549, 1.465, 1.409, 1.234),
+        "ucb1": (1.594, 1.582, 1.569, 1.541, 1.541, 1.354),
+        "epsilon_greedy_segmented": (1.742, 1.652, 1.585, 1.474, 1.407, 1.245),
+        "ucb_segmented": (1.781, 1.742, 1.689, 1.636, 1.532, 1.398),
+        "epsilon_greedy_disjoint": (1.769, 1.686, 1.624, 1.529, 1.432, 1.262),
+        "linucb": (1.795, 1.719, 1.714, 1.655, 1.574, 1.382),
+        "epsilon_greedy_hybrid": (1.739, 1.680, 1.636, 1.580, 1.465, 1.342),
+        "linucb_hybrid": (1.730, 1.691, 1.708, 1.675, 1.588, 1.482),
+    },
+    "learning": {
+        "epsilon_greedy_arms": (1.326, 1.326, 1.273, 1.326, 1.292, 1.139),
+        "ucb1": (1.569, 1.535, 1.488, 1.446, 1.465, 1.220),
+        "epsilon_greedy_segmented": (1.446, 1.460, 1.119, 1.284, 1.281, 1.072),
+        "ucb_segmented": (1.677, 1.555, 1.446, 1.529, 1.320, 1.250),
+        "epsilon_greedy_disjoint": (1.309, 1.337, 1.529, 1.451, 1.345, 1.183),
+        "linucb": (1.647, 1.507, 1.384, 1.387, 1.245, 1.197),
+        "epsilon_greedy_hybrid": (1.521, 1.345, 1.449, 1.348, 1.415, 1.200),
+        "linucb_hybrid": (1.663, 1.591, 1.619, 1.535, 1.507, 1.446),
+    },
+}
+
+
+def published(bucket: str, algorithm: str, fraction: float) -> float | None:
+    return dict(zip(FRACTIONS, PUBLISHED[bucket].get(algorithm, ()), strict=False)).get(fraction)
+
+
+def analyse(results: Results, report: Report) -> None:
+    table, visits = results.ectr(), next(iter(results)).facts["horizon"]
+    if "learning" not in table:
+        raise NoTrials("This run does not sweep replay.learning.")
+    table["published"] = [published(*row) for row in table[["bucket", "algorithm", "learning"]].to_numpy()]
+    size = f"Ours reads {visits:,} visits, where the paper's read 36M, and tunes neither α nor ε."
+    columns = ["bucket", "learning", "algorithm", "ectr", "low", "high", "published", "simulated"]
+    report.table("beside_published", table[columns], f"Relative eCTR by the fraction of visits that learn. {size}")
+
+    fractions, algorithms = results.distinct("learning"), results.distinct("algorithm")
+    caption = f"The deployment bucket. Left, ours with 95% intervals; right, the paper's. {size}"
+    with report.figure("linucb_news", caption, columns=2, size=(5.4, 4.2)) as (ours, theirs):
+        for index, name in enumerate(algorithms):
+            rows, style = (
+                table.query("bucket == 'deployment' and algorithm == @name"),
+                algorithm_style(name, algorithms),
+            )
+            apart = 1.05 ** (index - (len(algorithms) - 1) / 2)
+            errors = [rows["ectr"] - rows["low"], rows["high"] - rows["ectr"]]
+            ours.errorbar(rows["learning"] * visits * apart, rows["ectr"], errors, elinewidth=0.6, **style)
+            if name in PUBLISHED["deployment"]:
+                theirs.plot(
+                    [36e6 * each for each in FRACTIONS],
+                    PUBLISHED["deployment"][name],
+                    label=display_name(name),
+                    **style,
+                )
+        for ax, title in ((ours, title_of(results)), (theirs, "Published, on Yahoo!'s traffic")):
+            ax.set(xscale="log", xlabel="visits that learn", ylabel="eCTR relative to uniform", title=title)
+            ax.xaxis.set_minor_locator(NullLocator())
+        theirs.sharey(ours)
+        ours.autoscale()
+        if theirs.has_data():
+            theirs.legend(loc="lower right")
+
+    for statement, ahead, behind, fraction in (
+        (
+            "With all the data, disjoint LinUCB beats context-free ε-greedy.",
+            "linucb",
+            "epsilon_greedy_arms",
+            max(fractions),
+        ),
+        (
+            "A confidence bound explores better than ε-greedy, with the same model.",
+            "linucb",
+            "epsilon_greedy_disjoint",
+            max(fractions),
+        ),
+        ("With little data, hybrid LinUCB beats disjoint.", "linucb_hybrid", "linucb", min(fractions)),
+    ):
+        with report.claim(statement, PAPER, "linucb_news") as claim:
+            first, second = (results.only(algorithm=name, learning=fraction) for name in (ahead, behind))
+            claim.note = f"The difference in deployed relative eCTR when {fraction * visits:,.0f} visits learn."
+            claim.above(ectr_difference(first, second, bucket="deployment"), 0)

@@ -1,0 +1,161 @@
+"""Regret and counted cost against N, regret against delay, and good and bad priors."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bandit_lab import Report, Results, plot_regret
+from bandit_lab.analysis import (
+    Growth,
+    NoTrials,
+    SettingResults,
+    algorithm_style,
+    display_name,
+    legend_below,
+    log_axes,
+    paired_difference,
+    spare_style,
+)
+from bandit_lab.analysis.conventions import EXP4P_PAPER, EXPONENT_TOLERANCE, THIS_STUDY, TUTORIAL
+from bandit_lab.stats import Estimate, exponent, mean
+
+ILTCB_PAPER = "Agarwal, Hsu, Kale, Langford, Li and Schapire 2014"
+NAMES = {"iltcb": "ILTCB, ψ = 100", "iltcb_psi_1": "ILTCB, ψ = 1"}
+WEAK = 1 / 4
+"""A cost is all but free of N if its exponent is below this. A list's is 1, and that of ln N is about 0.2 here."""
+
+
+def style_of(algorithm: str, results: Results) -> dict[str, Any]:
+    style = algorithm_style(algorithm, results.distinct("algorithm"))
+    if algorithm == "iltcb_psi_1":
+        style = algorithm_style("iltcb", []) | {"linestyle": "-", "markerfacecolor": "white", "marker": "D"}
+    return style | {"label": NAMES.get(algorithm, display_name(algorithm))}
+
+
+def draw_growth(ax: Axes, runs: Results, along: str, measure: str, over: str | None = None) -> None:
+    first = next(iter(runs))
+    for algorithm in runs.distinct("algorithm"):
+        own = runs.select(algorithm=algorithm)
+        if measure in next(iter(own)).trials:
+            Growth.of(own, along, over, measure).draw(ax, style_of(algorithm, runs))
+    horizon = "" if along == "horizon" else f" T = {first.facts['horizon']:,},"
+    ax.set_title(f"{first.labels['environment']} (simulated),{horizon} {len(first.trials)} seeds")
+    legend_below(ax)
+
+
+def footprint(results: Results) -> dict[str, Any]:
+    rows = results.measurements("footprint")
+    return {form: own.groupby("policies")["numbers"].first() for form, own in rows.groupby("form", sort=False)}
+
+
+def analyse(results: Results, report: Report) -> None:
+    caption = (
+        "Exp4.P and the oracle methods, with 95% intervals. ILTCB is ILOVETOCONBANDITS. Its oracle, like "
+        "epoch-greedy's, finds the best policy; SquareCB's updates a regression. Exp4.P has none, and keeps numbers."
+    )
+    with report.figure("oracles", caption, rows=2, columns=2, size=(4.9, 4.3)) as axes:
+        for ax, (case, along, measure, over), (x_label, y_label) in (
+            (axes[0], ("class_size", "n_policies", "pseudo_regret", None), ("policies, N", "pseudo-regret")),
+            (axes[1], ("horizon", "horizon", "pseudo_regret", "scale"), ("T", "worst-case pseudo-regret")),
+            (axes[2], ("class_size", "n_policies", "oracle_calls", None), ("policies, N", "oracle calls in a run")),
+        ):
+            with report.optional(f"The panel of {y_label}"):
+                draw_growth(ax, results.select(case), along, measure, over)
+                ax.set(xlabel=x_label, ylabel=y_label.replace("regret", "regret to the best mean"))
+        for (form, kept), dashes in zip(footprint(results).items(), ("-", "--"), strict=True):
+            label = f"{form}: {exponent(kept.index, kept):.2f}"
+            axes[3].plot(kept, label=label, **{**algorithm_style("exp4p", []), "linestyle": dashes})
+        log_axes(axes[3], kept.index)
+        axes[3].set(xlabel="policies, N", ylabel="numbers kept", title="Exp4.P over every map from clusters to actions")
+        legend_below(axes[3])
+
+    with report.figure("delay", "Mean pseudo-regret against the delay, with 95% intervals.", size=(5.4, 3.7)) as (ax,):
+        draw_delays(ax, results.select("delay"))
+    caption = "Exp4.P with equal starting weights, with a prior that favours the best policy, and one that doubts it."
+    with report.figure("priors", caption, size=(5, 3.7)) as (ax,):
+        plot_regret(results.select("priors"), ax, "pseudo_regret")
+    oracle_claims(results, report)
+    delay_and_prior_claims(results, report)
+
+
+def draw_delays(ax: Axes, runs: Results) -> None:
+    lines: dict[str, list[tuple[float, ...]]] = {}
+    for run in runs:
+        label = f"{display_name(run.labels['algorithm'])}, {run.config.delay.kind}"
+        lines.setdefault(label, []).append((run.config.delay.rounds, *mean(run.trials["pseudo_regret"])))
+    for index, (label, points) in enumerate(lines.items()):
+        x, value, low, high = np.array(points).T
+        ax.errorbar(x, value, yerr=[value - low, high - value], capsize=2, label=label, **spare_style(index + 1))
+    title = f"{run.labels['environment']} (simulated), T = {run.facts['horizon']:,}, {len(run.trials)} seeds"
+    ax.set(xlabel="mean delay, or length of a batch, in rounds", ylabel="pseudo-regret to the best mean", title=title)
+    ax.legend()
+
+
+def oracle_claims(results: Results, report: Report) -> None:
+    for form, statement, low, high in (
+        ("list", "Exp4.P is not efficient in general: it keeps a weight for each policy.", 1 - WEAK, math.inf),
+        ("cluster product", "For a special class, the cluster product, Exp4.P is efficient.", -math.inf, WEAK),
+    ):
+        with report.claim(statement, EXP4P_PAPER, "oracles") as claim:
+            kept = footprint(results)[form]
+            claim.predicted = f"≥ {low:g}" if form == "list" else f"≤ {high:g}"
+            claim.note = f"The exponent of N in the numbers kept: {kept.iloc[-1]:,} at N = {kept.index[-1]:,}."
+            claim.within(Estimate.exact(exponent(kept.index, kept)), low, high)
+    reason = "It is about every possible implementation. Ours lists the policies, or uses the form of the class."
+    report.untestable("Exp4.P cannot be run from an arg max oracle.", TUTORIAL, reason)
+    reason = "They have no policies to count. A round costs O(K) by construction."
+    report.untestable("Exp3.P and UCB are efficient.", EXP4P_PAPER, reason)
+
+    for algorithm, source in (("epoch_greedy", EXP4P_PAPER), ("iltcb", ILTCB_PAPER)):
+        statement = f"The oracle calls of {display_name(algorithm)} hardly grow with the number of policies."
+        with report.claim(statement, source, "oracles") as claim:
+            calls = Growth.of(results.select("class_size", algorithm=algorithm), "n_policies", measure="oracle_calls")
+            claim.note = f"The exponent of N. At N = {calls.x[-1]:,.0f} a run makes {calls.worst()[-1].value:,.0f}."
+            claim.at_most(calls.exponent(), WEAK)
+
+    for algorithm, name, source in (
+        ("iltcb", "ILOVETOCONBANDITS with the paper's ψ = 100", ILTCB_PAPER),
+        ("iltcb_psi_1", "ILOVETOCONBANDITS with ψ = 1", THIS_STUDY),
+        ("squarecb", "SquareCB", "Foster and Rakhlin 2020"),
+    ):
+        statement = f"An oracle is enough for Õ(√T) regret, at these horizons: {name}."
+        with report.claim(statement, source, "oracles") as claim:
+            found = Growth.of(results.select("horizon", algorithm=algorithm), "horizon", over="scale")
+            predicted = exponent(found.x, np.sqrt(found.x * np.log(found.x)))
+            claim.note = f"The worst-case exponent of T. That of √(T ln T) is {predicted:.3f}, and we allow 1/12 more."
+            claim.at_most(found.exponent(), predicted + EXPONENT_TOLERANCE)
+
+
+def best_policys_prior(run: SettingResults) -> float:
+    prior = run.parameters("algorithm")["prior"]
+    return prior[0] / sum(prior) if prior else math.exp(-run.facts["log_n"])
+
+
+def delay_and_prior_claims(results: Results, report: Report) -> None:
+    statement = "Delayed rewards can be dealt with: on iid data, a delay of D rounds adds at most D to Exp4.P's regret."
+    with report.claim(statement, f"{TUTORIAL}, as a question", "delay") as claim:
+        runs = results.select("delay", algorithm="exp4p")
+        prompt = [run for run in runs if not run.config.delay.rounds]
+        late = [run for run in runs if run.config.delay.rounds]
+        if not prompt or not late:
+            raise NoTrials("This run does not compare a delay with none.")
+        claim.note = "The added regret / D, for the delay and kind where that is largest."
+        added = (paired_difference(run, prompt[0], "pseudo_regret").scaled(1 / run.config.delay.rounds) for run in late)
+        claim.at_most(max(added), 1)
+
+    statement = "A prior can be used: one that favours the best policy lowers Exp4.P's regret."
+    with report.claim(statement, f"{TUTORIAL}, as a question", "priors") as claim:
+        even, good = (results.only("priors", algorithm=name) for name in ("exp4p", "good prior"))
+        claim.note = f"The regret saved when the best policy starts with {best_policys_prior(good):.2g} of the weight."
+        claim.above(paired_difference(even, good, "pseudo_regret"), 0)
+
+    statement = "A prior that shrinks the best policy's weight by a factor c costs at most ln(c)/η, where η = p_min/2."
+    with report.claim(statement, THIS_STUDY, "priors") as claim:
+        even, bad = (results.only("priors", algorithm=name) for name in ("exp4p", "bad prior"))
+        eta = math.sqrt(bad.facts["log_n"] / (bad.facts["pool_size"] * bad.facts["horizon"])) / 2
+        bound = math.log(best_policys_prior(even) / best_policys_prior(bad)) / eta
+        claim.note = "The regret added by the bad prior."
+        claim.at_most(paired_difference(bad, even, "pseudo_regret"), bound)
+        claim.vacuous_beyond(bound, bad.facts["horizon"])

@@ -1,0 +1,100 @@
+"""Replay and the progressive validator, on logs made from a world whose truth is known."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bandit_lab import LearnerFactory, OnlineTrial, Round, compiled, stream
+from bandit_lab.core.arrays import Floats, ids
+from bandit_lab.core.learner import with_greedy
+from bandit_lab.core.linalg import dot
+from bandit_lab.environments.world import Environment, draw_ids
+from bandit_lab.logs.log import Events, Log, LogInfo
+from bandit_lab.protocols.replay import LEARNING, Replay, replay
+
+# Online and replayed runs take different seeds, so that the two samples are independent.
+OTHER_SEEDS = 10**9
+
+
+@dataclass(frozen=True)
+class LoggedWorld(Log):
+    """The logging policy takes the best action a share `skew` of the time, and otherwise plays uniformly."""
+
+    environment: Environment
+    size: int
+    skew: float = 0.0
+
+    def describe(self) -> LogInfo:
+        world = self.environment.start(0, self.size)
+        k, features = world.n_actions, ("",) * world.n_features
+        shape = {"pool_size": k, "uniform": self.skew == 0, "smallest_propensity": (1 - self.skew) / k}
+        return LogInfo(self.size, ("",) * k, features, checksum="", n_action_features=world.n_action_features, **shape)  # type: ignore[arg-type]
+
+    def events(self, seed: int = 0) -> Iterator[Events]:
+        world, skew_draws, action_draws = (
+            self.environment.start(seed, self.size),
+            stream(seed, "skew"),
+            stream(seed, "logging"),
+        )
+        for block in world.blocks(self.size):
+            n, best = len(block.rewards), block.rewards.argmax(axis=1)
+            actions = np.where(skew_draws.random(n) < self.skew, best, draw_ids(action_draws, world.n_actions, n))
+            propensities = (1 - self.skew) / world.n_actions + self.skew * (actions == best)
+            yield Events(block.rounds, ids(actions), block.rewards[np.arange(n), actions], propensities, np.ones(n))
+
+
+def online_and_replayed(
+    seed: int, environment: Environment, algorithm: LearnerFactory, horizon: int, skew: float
+) -> list[dict[str, Any]]:
+    """The mean reward of `horizon` rounds: played online, and kept by each kind of replay."""
+    online = OnlineTrial(environment, algorithm, horizon)
+    rows = [{"method": "online", "value": next(online.run([seed + OTHER_SEEDS]))["reward"] / horizon}]
+    # Long enough that running out before `horizon` events are kept is all but impossible.
+    log = LoggedWorld(environment, int(2 * (horizon + 50) * online.start(seed).world.n_actions / (1 - skew)), skew)
+    for method in ("matching", "rejection") if skew else ("matching",):
+        learner = with_greedy(online.start(seed).built.learner)
+        blocks = list(replay(learner, log, Replay(method, deployment=0), log.size, seed))
+        kept = np.flatnonzero(np.concatenate([block.kept for block in blocks]))[:horizon]
+        rewards = np.concatenate([block.rewards for block in blocks])[kept]
+        rows.append(
+            {
+                "method": method,
+                "value": rewards.mean(),
+                "events_a_round": (kept[-1] + 1) / len(kept) / log.describe().pool_size,
+            }
+        )
+    return rows
+
+
+@compiled
+class WithTrueRewards(NamedTuple):
+    """Notes what each round's distribution would really have earned, which the log hides."""
+
+    inner: Any
+    rewards: Floats
+    earned: Floats
+
+    def predict(self, round: Round, p: Floats) -> None:
+        self.inner.predict(round, p)
+        self.earned[round.t] = dot(p, self.rewards[round.t])
+
+    def greedy(self, round: Round, p: Floats) -> None:
+        self.inner.greedy(round, p)
+
+    def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
+        self.inner.update(round, action, reward, p)
+
+
+def progressive(seed: int, environment: Environment, algorithm: LearnerFactory, horizon: int) -> list[dict[str, Any]]:
+    """The validator's error on a uniform log, after each of several prefixes."""
+    log = LoggedWorld(environment, horizon)
+    world, _, built = OnlineTrial(environment, algorithm, horizon).start(seed)
+    rewards = np.concatenate([block.rewards for block in world.blocks(horizon)])
+    learner = WithTrueRewards(with_greedy(built.learner), rewards, np.zeros(horizon))
+    blocks = replay(learner, log, Replay("progressive", deployment=0), horizon, seed)
+    scored = np.concatenate([block.probabilities[LEARNING] * block.rewards / block.propensities for block in blocks])
+    errors = np.cumsum(scored - learner.earned)
+    prefixes = sorted({max(1, horizon // share) for share in (27, 9, 3, 1)})
+    return [{"events": n, "error": errors[n - 1] / n, "p_min": 1 / world.n_actions} for n in prefixes]

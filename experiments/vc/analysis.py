@@ -1,0 +1,142 @@
+"""VE's regret to a whole infinite class, its two parts, and Sauer's lemma."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bandit_lab import Report, Results
+from bandit_lab.analysis import Growth, NoTrials, algorithm_style, legend_below, log_axes, spare_style
+from bandit_lab.analysis.conventions import EXP4P_PAPER, EXPONENT_TOLERANCE
+from bandit_lab.stats import Estimate, exponent, mean, share
+
+FAMILIES = ("thresholds", "intervals")
+BOUND_STYLE: dict = {"color": "black", "linewidth": 1, "linestyle": ":"}
+ABOUT_BEST = 2
+"""A length τ counts as about the best if its regret is within this factor of the least."""
+
+
+def runs(results: Results, case: str) -> pd.DataFrame:
+    rows = results.measurements(case)
+    t, d = rows["rounds"], rows["d"]
+    return rows.assign(bound=9 * np.sqrt(2 * t * (d * np.log(np.e * t / d) + np.log(2 / rows["delta"]))))
+
+
+def growth(rows: pd.DataFrame, along: str, measure: str) -> Growth:
+    table = rows.pivot_table(measure, "seed", along).dropna()
+    if table.shape[1] < 2:
+        raise NoTrials(f"This run has a single value of {along}.")
+    return Growth(table.columns.to_numpy(float), table.to_numpy()[:, :, None])
+
+
+def longest(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["rounds"] == rows["rounds"].max()]
+
+
+def by_tau(results: Results) -> pd.DataFrame:
+    """The sweep of τ, and the paper's own τ where it ran at the same horizon."""
+    swept, own = runs(results, "tau"), runs(results, "thresholds")
+    return pd.concat([swept, own[own["rounds"] == swept["rounds"].max()]])
+
+
+def analyse(results: Results, report: Report) -> None:
+    caption = "VE's mean regret to the best policy in hindsight of the whole infinite class, with 95% intervals."
+    with report.figure("ve", caption, columns=3, size=(4.3, 4.2)) as axes:
+        for ax, family in zip(axes, FAMILIES, strict=False):
+            with report.optional(f"VE over {family}"):
+                draw_against_horizon(ax, runs(results, family), family)
+        draw_against_tau(axes[2], by_tau(results))
+
+    caption = "Distinct labellings of n random contexts, the most over the seeds. Contexts may coincide."
+    with report.figure("sauer", caption, size=(5, 3.7)) as (ax,):
+        rows = results.measurements("sauer")
+        for index, (family, own) in enumerate(rows.groupby("family", sort=False)):
+            counts, d, style = own.groupby("n")["labellings"].max(), own["d"].iloc[0], spare_style(index + 1)
+            ax.plot(counts, label=f"{family}, d = {d}", **{**style, "linestyle": "-"})
+            ax.plot(counts.index, (np.e * counts.index / d) ** d, ":", color=style["color"], label=f"$(en/{d})^{d}$")
+        log_axes(ax, counts.index)
+        ax.set(xlabel="contexts, n", ylabel="labellings", title=f"Simulated contexts, {rows['seed'].nunique()} seeds")
+        ax.legend()
+    claims(results, report)
+
+
+def draw_against_horizon(ax: Axes, rows: pd.DataFrame, family: str) -> None:
+    growth(rows, "rounds", "regret").draw(ax, algorithm_style("ve", []) | {"label": "VE"})
+    bounds = rows.groupby("rounds")["bound"].first()
+    ax.plot(bounds, label=f"its bound: {exponent(bounds.index, bounds):.2f}", **BOUND_STYLE)
+    ax.plot(bounds.index, bounds.index, color="0.6", linewidth=1, label="T, the most possible")
+    log_axes(ax, bounds.index)
+    ax.set(xlabel="T", ylabel="regret to the class", title=f"{family} (simulated), {rows['seed'].nunique()} seeds")
+    legend_below(ax)
+
+
+def draw_against_tau(ax: Axes, rows: pd.DataFrame) -> None:
+    for measure, label, style in (
+        ("regret", "VE to Π", algorithm_style("ve", [])),
+        ("regret_to_kept", "VE to Π′", spare_style(1)),
+        ("regret_of_kept", "Π′ to Π", spare_style(2)),
+    ):
+        found = growth(rows, "tau", measure)
+        value, low, high = np.array(found.worst()).T
+        ax.errorbar(found.x, value, yerr=[value - low, high - value], capsize=2, label=label, **style)
+    log_axes(ax, found.x)
+    title = f"thresholds (simulated), T = {rows['rounds'].max():,}, {len(found.samples)} seeds"
+    ax.set(xlabel="uniform rounds, τ", ylabel="regret", title=title)
+    legend_below(ax, None)
+
+
+def claims(results: Results, report: Report) -> None:
+    reason = "It is arithmetic: ln N is infinite, and Exp4.P cannot even list the class."
+    report.untestable("With infinitely many policies, Exp4.P's bound says nothing.", EXP4P_PAPER, reason)
+    for family in FAMILIES:
+        statement = f"Over {family}, VE exceeds 9√(2T(d ln(eT/d) + ln(2/δ))) with probability at most δ."
+        with report.claim(statement, EXP4P_PAPER, "ve") as claim:
+            rows = longest(runs(results, family))
+            claim.note = f"Share of runs above it at the longest horizon. Mean regret is {rows['regret'].mean():,.0f}."
+            claim.at_most(share(rows["regret"] > rows["bound"]), rows["delta"].max())
+            claim.vacuous_beyond(rows["bound"].max(), rows["rounds"].max())
+
+    with report.claim("VE's regret grows as Õ(√T).", EXP4P_PAPER, "ve") as claim:
+        rows = runs(results, "thresholds")
+        found = growth(rows, "rounds", "regret")
+        predicted = exponent(found.x, rows.groupby("rounds")["bound"].first())
+        claim.note = (
+            f"The exponent of T over thresholds, at one gap. The bound's is {predicted:.3f}; we allow 1/12 more."
+        )
+        claim.at_most(found.exponent(), predicted + EXPONENT_TOLERANCE)
+
+    parts = (
+        ("regret_to_kept", "VE's regret to Π′ is at most about τ + √(Td ln τ).", "τ + 6√(2T ln(2(eτ/d)^d/δ))"),
+        ("regret_of_kept", "The regret of Π′ to Π is at most about (T/τ) d ln T.", "that formula"),
+    )
+    for measure, statement, formula in parts:
+        with report.claim(statement, EXP4P_PAPER, "ve") as claim:
+            rows = by_tau(results)
+            t, d, tau = rows["rounds"], rows["d"], rows["tau"]
+            confidence = d * np.log(np.e * tau / d) + np.log(2 / rows["delta"])
+            bound = tau + 6 * np.sqrt(2 * t * confidence) if measure == "regret_to_kept" else t / tau * d * np.log(t)
+            claim.note = f"Mean regret over {formula}, at the τ where that is largest."
+            claim.at_most(max(mean(ratios) for _, ratios in (rows[measure] / bound).groupby(tau.to_numpy())), 1)
+            claim.vacuous_beyond(bound.min(), t.max())
+
+    with report.claim("A τ of order √(Td ln(1/δ)) is about the best trade-off.", EXP4P_PAPER, "ve") as claim:
+        found, own = growth(by_tau(results), "tau", "regret"), longest(runs(results, "thresholds"))["tau"].iloc[0]
+        regrets = dict(zip(found.x, found.worst(), strict=True))
+        if own not in regrets:
+            raise NoTrials("The paper's τ did not run at the horizon of the sweep.")
+        best = min(regrets, key=lambda tau: regrets[tau].value)
+        claim.note = f"Regret at the paper's τ = {own:,.0f}, less {ABOUT_BEST} times that at the best τ = {best:,.0f}."
+        claim.at_most(regrets[own].minus(regrets[best].scaled(ABOUT_BEST)), 0)
+
+    with report.claim("Sauer's lemma: n contexts have at most (en/d)^d labellings.", EXP4P_PAPER, "sauer") as claim:
+        rows = results.measurements("sauer")
+        claim.note = "The largest count / bound, counted by brute force."
+        claim.at_most(Estimate.exact((rows["labellings"] / (math.e * rows["n"] / rows["d"]) ** rows["d"]).max()), 1)
+
+    with report.claim("VE is still inefficient: it keeps of order τ^d policies.", EXP4P_PAPER) as claim:
+        kept = runs(results, "intervals")
+        claim.note = (
+            f"The exponent of τ for intervals, where d = 2. It kept up to {kept['representatives'].max():,.0f}."
+        )
+        claim.within(growth(kept, "tau", "representatives").exponent(), 2 - EXPONENT_TOLERANCE, 2 + EXPONENT_TOLERANCE)
