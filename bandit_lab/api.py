@@ -1,26 +1,35 @@
 """Running experiments from Python, with plain objects."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock
-from rich.console import Console
 
 from bandit_lab.analysis import overview
 from bandit_lab.analysis.report import Report
 from bandit_lab.analysis.results import Results
-from bandit_lab.analysis.scripts import load_analysis
-from bandit_lab.errors import BanditError, require, require_choice, warn
-from bandit_lab.runner import store
-from bandit_lab.runner.export import export_logs
+from bandit_lab.analysis.scripts import Script
+from bandit_lab.analysis.terminal import Terminal
+from bandit_lab.core.presets import as_spec, labelled
+from bandit_lab.errors import BanditError, collecting_notes, require, require_choice, warn
+from bandit_lab.runner import provenance, store
+from bandit_lab.runner.export import export_logs, exported_trials
+from bandit_lab.runner.imports import Imports
+from bandit_lab.runner.outputs import Outputs
 from bandit_lab.runner.plan import plan
-from bandit_lab.runner.presets import as_spec, labelled, resolved
-from bandit_lab.runner.run import run_trials
+from bandit_lab.runner.run import Run
 from bandit_lab.runner.study import Study
-from bandit_lab.runner.workers import collecting_notes
 
-_OTHER_KEYS = ("first_seed", "checkpoints", "delay", "class_regret", "replay", "export_logs", "backend", "scheduler")
+_OTHER_KEYS = (
+    "first_seed",
+    "checkpoints",
+    "delay",
+    "class_regret",
+    "replay",
+    "export_logs",
+    "backend",
+    "scheduler",
+    "fresh",
+)
 
 
 def compare(
@@ -30,7 +39,7 @@ def compare(
     horizon: int | None = None,
     seeds: int = 20,
     grid: Mapping[str, Iterable[object]] | None = None,
-    out: str | Path = "runs/compare",
+    out: str | Path | None = "runs/compare",
     n_jobs: int = -1,
     progress: bool = False,
     **config: Any,
@@ -45,10 +54,10 @@ def compare(
         horizon: The number of rounds, or of events on a log. By default it is the environment's own.
         seeds: The number of trials of each setting.
         grid: The values to sweep for each parameter, as in `{"environment.gap": [0.1, 0.2]}`.
-        out: The folder that stores the trials and the tables.
+        out: The folder that stores the trials and the tables. None means the default.
         n_jobs: The number of worker processes. -1 gives one per core.
         progress: Whether to show a progress bar.
-        config: Any other top-level config key, such as `delay` or `backend`.
+        config: Any other top-level config key, such as `delay`, `backend` or `fresh`.
 
     Example:
         >>> results = compare({"name": "bernoulli", "means": [0.1, 0.9]}, ["ucb1", "uniform"], horizon=200, n_jobs=1)
@@ -58,8 +67,8 @@ def compare(
     for key in config:
         require_choice("argument", key, _OTHER_KEYS)
     config |= {"environment": as_spec("environment", environment), "algorithm": labelled(algorithms), "grid": grid}
-    config |= {"horizon": horizon, "seeds": resolved(seeds), "n_jobs": n_jobs}
-    results = run_study(plan(config, Path(out)), Console(quiet=True), progress, figures=False)
+    config |= {"horizon": horizon, "seeds": seeds, "n_jobs": n_jobs}
+    results = run_study(plan(config, Path(out or "runs/compare")), Terminal(quiet=True), progress, figures=False)
     for caveat in overview.caveats(results):
         warn(caveat)
     return results
@@ -79,53 +88,74 @@ def run(config: Mapping[str, Any], *, progress: bool = False) -> Results:
         True
     """
     require(not config.get("studies") and not config.get("manifest"), "run takes one study. Use the command for this.")
-    return run_study(plan(config, Path(config.get("out") or "runs/run")), Console(quiet=not progress), progress)
+    return run_study(plan(config, Path(config.get("out") or "runs/run")), Terminal(quiet=not progress), progress)
 
 
 def run_study(
-    study: Study, console: Console, progress: bool = True, checksums: list | None = None, figures: bool = True
+    study: Study,
+    terminal: Terminal,
+    progress: bool = True,
+    figures: bool = True,
+    approve: Callable[[dict[str, Any]], None] | None = None,
 ) -> Results:
-    """Trials that fail are reported last, after everything that can be made of the others."""
-    folder, analyse = study.folder, load_analysis(study.analysis) if figures else None
+    """Check, compute, analyse, and only then replace the outputs. `approve` sees the manifest before any trial runs."""
+    script = Script(str(study.analysis)) if figures and study.analysis else None
     with collecting_notes() as notes:
-        done = run_trials(study, progress, checksums)
-    # Runs into one folder may compute side by side, but take turns to describe it.
-    with FileLock(folder / ".lock"):
-        stale = _files_of_last_run(folder)
-        store.write_manifest(folder, done.manifest | {"files": stale})
-        results = Results(folder, done.manifest)
-        report = Report(folder, study.title or "A comparison", console)
-        if study.export_logs and not done.failures:
+        trials = Run(study)
+        planned = trials.manifest()
+        Outputs(study.folder, trials.inputs()).require_free(_file_names(trials, planned, script, figures))
+        if approve:
+            approve(planned)
+        trials.compute(progress)
+    outputs, failure = Outputs(study.folder, trials.inputs()), trials.failure()
+    _keep_last_outputs(outputs, failure)
+    with outputs.draft() as draft:
+        manifest = trials.manifest()
+        manifest["code"] = provenance.write(draft, _source_copies(trials, script), manifest["versions"])
+        results, report = Results(study.folder, manifest), Report(draft, study.title or "A comparison", terminal)
+        if study.export_logs and not failure:
             with collecting_notes() as export_notes:
-                export_logs(study.settings, study.export_logs, folder / "logs")
+                export_logs(study, draft)
+            trials.require_same_data()
             notes += export_notes
         for caveat in (*notes, *overview.caveats(results)):
             report.note(caveat)
         try:
-            if analyse and list(results):
+            if figures and list(results):
                 with report.optional("The rest of the analysis"):
-                    analyse(results, report)
-        finally:
-            overview.standard_tables(results, report)
-            report.finish(study.question)
-            for name in set(stale) - set(report.files):
-                (folder / name).unlink(missing_ok=True)
-            store.write_manifest(folder, done.manifest | {"files": sorted(set(report.files))})
-    stored = sum(len(each.trials) for each in results)
-    console.print(
-        f"{done.computed:,} trials computed, {max(stored - done.computed, 0):,} reused. Results: {folder}",
-        markup=False,
-        soft_wrap=True,
-        highlight=False,
-    )
-    done.raise_failures()
+                    (script.analyse if script else overview.analyse)(results, report)
+        except BanditError as error:
+            _keep_last_outputs(outputs, failure := failure or error)
+        overview.standard_tables(results, report)
+        report.finish(study.question)
+        outputs.swap_in(draft, manifest | {"finished": not failure})
+    trials.discard_superseded()
+    reused = max(sum(len(each.trials) for each in results) - trials.computed, 0)
+    terminal.say(f"{trials.computed:,} trials computed, {reused:,} reused. Results: {study.folder}")
+    if failure:
+        raise failure
     return results
 
 
-def _files_of_last_run(folder: Path) -> list[str]:
-    """Its figures and tables, which must not linger beside another run's."""
-    try:
-        names = store.read_manifest(folder).get("files", [])
-    except BanditError:
-        return []
-    return [name for name in names if folder.resolve() in (folder / name).resolve().parents]
+def _keep_last_outputs(outputs: Outputs, failure: BanditError | None) -> None:
+    """A run that failed reports what it can, but never in place of a run that finished."""
+    if failure and outputs.holds_a_finished_run():
+        kept = f"The tables and figures in {outputs.folder} are still those of the last run that finished."
+        raise BanditError(f"{failure}\n{kept}") from failure
+
+
+def _file_names(trials: Run, manifest: dict[str, Any], script: Script | None, figures: bool) -> Iterator[str]:
+    """What the run will write, as far as that can be known before it starts."""
+    yield from (store.MANIFEST, "report.html", provenance.REQUIREMENTS)
+    yield from overview.file_names(manifest["cells"], with_figures=figures and not script)
+    yield from script.file_names() if script else ()
+    yield from exported_trials(trials.study)
+    yield from _source_copies(trials, script)
+
+
+def _source_copies(trials: Run, script: Script | None) -> dict[str, Path]:
+    if not (script and script.is_users):
+        return provenance.copies(trials.sources(), None)
+    imports = Imports()
+    imports.add_imports_of(str(script.path.absolute()))
+    return provenance.copies(trials.sources() | imports.sources, script.path)

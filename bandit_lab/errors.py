@@ -1,12 +1,28 @@
 """What the user is told when something is wrong with their input."""
 
+import contextlib
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 
 class BanditError(ValueError):
     """A mistake in a config, a file or a plug-in. The message is meant to be read without a traceback."""
+
+
+class MissingParameters(BanditError):
+    """An environment was not given something that it needs. Python and the command spell its name differently."""
+
+    def __init__(self, before: str, wanted: dict[str, str], after: str = "") -> None:
+        self.args = (before, wanted, after)
+
+    def __str__(self) -> str:
+        return self.spelled('{key}="{value}"', ", ")
+
+    def spelled(self, form: str, separator: str) -> str:
+        before, wanted, after = self.args
+        return f"{before} {separator.join(form.format(key=key, value=wanted[key]) for key in wanted)}.{after}"
 
 
 class BanditWarning(UserWarning):
@@ -15,6 +31,23 @@ class BanditWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, BanditWarning, stacklevel=2)
+
+
+@contextlib.contextmanager
+def collecting_notes() -> Iterator[list[str]]:
+    """Gathers each distinct `BanditWarning` instead of showing it."""
+    notes: list[str] = []
+    with warnings.catch_warnings(action="always", category=BanditWarning):
+        show = warnings.showwarning
+
+        def collect(message: Any, category: type[Warning], *rest: Any) -> None:
+            if not issubclass(category, BanditWarning):
+                show(message, category, *rest)
+            elif str(message) not in notes:
+                notes.append(str(message))
+
+        warnings.showwarning = collect  # type: ignore[assignment]
+        yield notes
 
 
 def require(condition: object, message: str) -> None:

@@ -6,16 +6,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bandit_lab.compiler.fingerprint import adopt
+from bandit_lab.compiler.interrupts import interruptibly
 from bandit_lab.compiler.jit import is_compiled, notice_edits
+from bandit_lab.compiler.origins import adopt
 from bandit_lab.core.arrays import Floats, Ints
 from bandit_lab.core.distributions import check
 from bandit_lab.core.learner import with_greedy
+from bandit_lab.core.parameters import Count
+from bandit_lab.core.presets import as_component, label_of
 from bandit_lab.core.rounds import Round
 from bandit_lab.core.seeds import stream
 from bandit_lab.environments.news import News
 from bandit_lab.environments.world import Block, World, coin_flips
-from bandit_lab.errors import BanditError, require
+from bandit_lab.errors import BanditError, collecting_notes, require
 from bandit_lab.policies.features import stumps
 from bandit_lab.protocols.delay import Delay, delayed
 from bandit_lab.protocols.factory import BuiltLearner, learner_factory
@@ -23,8 +26,7 @@ from bandit_lab.protocols.online import play
 from bandit_lab.protocols.online_trial import OnlineTrial
 from bandit_lab.protocols.replay import Replay, replay
 from bandit_lab.protocols.replay_trial import ReplayTrial
-from bandit_lab.runner.presets import as_component, label_of
-from bandit_lab.runner.workers import collecting_notes, describe_error
+from bandit_lab.runner.failures import describe_error
 
 SEED = 1
 
@@ -102,6 +104,7 @@ def check_algorithm(algorithm: object, environment: object = None, horizon: int 
         'two actions: gives a distribution over the available actions'
     """
     notice_edits()
+    horizon = Count().check("horizon", horizon)
     component = as_component("algorithm", algorithm)
     adopt(component.target)
     label = label_of("algorithm", component.as_spec())
@@ -159,7 +162,10 @@ def _online_checks(trial: OnlineTrial, compile_too: bool) -> Iterator[str]:
     )
     yield "takes late updates, out of order"
     if compile_too and is_compiled(trial.start(SEED).built.learner):
-        require(same(decisions(lambda built: built.learner)), "Compiled, it decides differently than as Python.")
+        require(
+            same(interruptibly(lambda: decisions(lambda built: built.learner))),
+            "Compiled, it decides differently than as Python.",
+        )
         yield "decides the same when compiled"
 
 

@@ -4,7 +4,7 @@ import importlib
 import sys
 
 RACES = ("linucb", "ucb1", "exp4p", "two_experts", "replay")
-MEASURES = ("runner", "readers", "estimators")
+MEASURES = ("runner", "readers", "estimators", "bounds")
 
 
 def main() -> None:

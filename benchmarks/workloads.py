@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from bandit_lab.core.arrays import Ints
+from bandit_lab.core.presets import as_component, as_spec
 from bandit_lab.environments.linear import Linear
 from bandit_lab.environments.world import TRUE_LABEL, Block, CheckedBlock, World
 from bandit_lab.protocols.factory import learner_factory
 from bandit_lab.protocols.online import play
 from bandit_lab.protocols.online_trial import OnlineTrial
-from bandit_lab.runner.presets import as_component, as_spec
 from benchmarks.timing import Timed, timed
 
 
@@ -69,13 +69,15 @@ def run_stored(
     """Plan, generate, play, score and store. Returns the mean reward and the number of files."""
     from bandit_lab.runner import store
     from bandit_lab.runner.plan import plan
-    from bandit_lab.runner.run import run_trials
+    from bandit_lab.runner.run import Run
 
     study = {"environment": as_spec("environment", environment), "algorithm": {"it": algorithm}, "horizon": horizon}
     with tempfile.TemporaryDirectory() as folder:
-        done = run_trials(plan(study | {"seeds": seeds, "n_jobs": n_jobs, **config}, Path(folder)), progress=False)
-        done.raise_failures()
-        trials = store.read(Path(folder), done.manifest["cells"][0]["key"], range(seeds)).to_pydict()
+        done = Run(plan(study | {"seeds": seeds, "n_jobs": n_jobs, **config}, Path(folder)))
+        done.compute(progress=False)
+        if failure := done.failure():
+            raise failure
+        trials = store.read(Path(folder), done.manifest()["cells"][0]).to_pydict()
         return sum(trials["reward"]) / sum(trials["rounds"]), len(list(Path(folder).rglob("*.parquet")))
 
 

@@ -26,7 +26,9 @@ out: null
 n_jobs: -1
 backend: local
 scheduler: null
+fresh: false
 manifest: null
+trust: false
 verify: false
 
 title: null

@@ -77,7 +77,7 @@ class VE(NamedTuple):
         require(problem.n_actions == 2, f"VE needs exactly two actions, not {problem.n_actions}.")
         family = as_family(family, problem.n_features)
         tau = sampling_rounds(problem.horizon, family.vc_dimension, delta) if tau is None else tau
-        Count(high=MAX_TABLE_CELLS // max(problem.n_features, 1)).check("tau", tau)
+        tau = Count(high=MAX_TABLE_CELLS // max(problem.n_features, 1)).check("tau", tau)
         size = max_labellings(tau, family.vc_dimension)
         require(
             size <= MAX_REPRESENTATIVES,

@@ -1,3 +1,4 @@
+import re
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +28,10 @@ class VowpalWabbit:
         except ImportError:
             raise BanditError("It needs the extra: pip install 'bandit-lab[vw]'") from None
         require(isinstance(arguments, str), "arguments must be text, such as '--squarecb --quadratic sa'.")
+        # These learners assume costs in [0, 1] unless they are told the range.
+        if re.search(r"--(regcb|squarecb)", arguments):
+            bounds = {"--cb_min_cost": -1, "--cb_max_cost": 0}
+            arguments += "".join(f" {flag}={cost}" for flag, cost in bounds.items() if flag not in arguments)
         return cls(Workspace(f"--cb_explore_adf --quiet --random_seed {problem.seed} {arguments}"))
 
     def predict(self, round: Round, p: Floats) -> None:

@@ -3,11 +3,13 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from bandit_lab.analysis import text
 from bandit_lab.analysis.plots import plot_ectr, plot_regret, plot_sensitivity, plot_tail
-from bandit_lab.analysis.report import Report
+from bandit_lab.analysis.report import Report, figure_files, table_files
 from bandit_lab.analysis.results import NoTrials, Results
+from bandit_lab.protocols.kinds import kind_of
 
 MAX_PANELS = 12
 MAX_ROWS_IN_TERMINAL = 30
@@ -46,6 +48,27 @@ def _about(results: Results) -> str:
     return kind + (f"; regret is to the {' or '.join(comparators)}" if comparators else "")
 
 
+def file_names(entries: list[dict[str, Any]], with_figures: bool) -> Iterator[str]:
+    """What `standard_tables` and, `with_figures`, `analyse` will write for the settings of a manifest."""
+    measures = {entry["labels"]["case"]: kind_of(entry["facts"]).main_measure for entry in entries}
+    if any(measures.values()):
+        yield from (
+            "trials.csv",
+            *table_files("summary"),
+            *(table_files("ectr") if "value" in measures.values() else ()),
+        )
+    elif with_figures:
+        yield from table_files("measurements")
+    swept = {entry["labels"]["case"] for entry in entries if entry["labels"].keys() - set(_FIXED_LABELS)}
+    for case, measure in measures.items() if with_figures else ():
+        names = [*_FIGURES_OF_MEASURE[measure].names, *["sensitivity"] * (case in swept)] if measure else []
+        yield from (file for name in names for file in figure_files(name + _suffix(case, list(measures))))
+
+
+def _suffix(case: str, cases: list[str]) -> str:
+    return f"_{cases.index(case) + 1}" if len(cases) > 1 else ""
+
+
 def caveats(results: Results) -> list[str]:
     notes = [note for each in results for note in each.notes]
     notes += [f"{each.labels['algorithm']}: {note}" for each in results for note in each.kind.caveats(each.stored)]
@@ -56,7 +79,7 @@ def analyse(results: Results, report: Report) -> None:
     cases = results.distinct("case")
     scored = dict.fromkeys(each.labels["case"] for each in results if each.kind.main_measure)
     for case in scored:
-        _draw_case(results.select(case), report, f"_{cases.index(case) + 1}" if len(cases) > 1 else "")
+        _draw_case(results.select(case), report, _suffix(case, cases))
     if not scored:
         report.table("measurements", results.measurements(), "What the measurements returned.")
 
@@ -64,7 +87,7 @@ def analyse(results: Results, report: Report) -> None:
 def _draw_case(results: Results, report: Report, suffix: str) -> None:
     swept = [name for name in results.varying() if name not in _FIXED_LABELS]
     panels = list(itertools.islice(_panels(results, swept), MAX_PANELS))
-    _FIGURES_OF_MEASURE[next(iter(results)).kind.main_measure](results, panels, report, suffix)
+    _FIGURES_OF_MEASURE[next(iter(results)).kind.main_measure].draw(results, panels, report, suffix)
     if swept:
         caption = "The effect of each swept parameter, with 95% intervals."
         with report.figure(f"sensitivity{suffix}", caption, 1, len(swept), (5.2, 3.9)) as axes:
@@ -94,7 +117,15 @@ def _draw_value(results: Results, panels: list[Results], report: Report, suffix:
             plot_regret(panel, ax, "value")
 
 
-_FIGURES_OF_MEASURE: dict[str | None, Callable] = {"regret": _draw_regret, "value": _draw_value}
+class _Figures(NamedTuple):
+    draw: Callable[[Results, list[Results], Report, str], None]
+    names: tuple[str, ...]
+
+
+_FIGURES_OF_MEASURE: dict[str | None, _Figures] = {
+    "regret": _Figures(_draw_regret, ("regret", "tail")),
+    "value": _Figures(_draw_value, ("ectr", "learning")),
+}
 
 
 def _grid_of(panels: list[Results]) -> tuple[int, int]:

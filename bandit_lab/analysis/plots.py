@@ -9,6 +9,7 @@ from matplotlib.ticker import EngFormatter, NullLocator
 from numpy.typing import ArrayLike
 
 from bandit_lab import stats
+from bandit_lab.analysis.fonts import find_fonts
 from bandit_lab.analysis.results import NoTrials, Results, SettingResults
 from bandit_lab.analysis.style import algorithm_style, display_name, escaped, spare_style
 from bandit_lab.stats.estimates import half_width
@@ -254,6 +255,7 @@ def _finish(ax: Axes, results: Results, x_label: str, y_label: str) -> Axes:
     ax.set(xlabel=x_label, ylabel=y_label, title=title_of(results))
     if ax.get_legend_handles_labels()[0]:
         ax.legend()
+    find_fonts(ax)
     return ax
 
 

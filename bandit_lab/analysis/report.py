@@ -17,13 +17,22 @@ from rich.console import Console
 
 from bandit_lab.analysis import text
 from bandit_lab.analysis.claims import Claim
+from bandit_lab.analysis.fonts import find_fonts
 from bandit_lab.analysis.results import NoTrials
 from bandit_lab.analysis.style import STYLE, escaped
-from bandit_lab.errors import require
-from bandit_lab.runner.store import write_atomically
+from bandit_lab.core.files import write_atomically
+from bandit_lab.errors import collecting_notes, require
 
 CLAIM_COLUMNS = ["claim", "predicted", "measured", "low", "high", "verdict", "source", "figure", "note"]
 MAX_ROWS_SHOWN = 200
+
+
+def table_files(name: str) -> list[str]:
+    return [f"{name}.csv", f"export/{name}.md", f"export/{name}.tex"]
+
+
+def figure_files(name: str) -> list[str]:
+    return [f"{name}.png", f"{name}.pdf"]
 
 
 def render(template: str, **values: object) -> bytes:
@@ -53,7 +62,7 @@ class Report:
     """What an analysis script writes to. A part that needs trials which the run lacks is left out, with a note.
 
     Args:
-        folder: The run's folder.
+        folder: Where it writes. A run gives it a draft, whose files move to `out` once they are all there.
         title: The title of the page.
         console: Where to print.
     """
@@ -84,9 +93,8 @@ class Report:
             caption: What the page says of it.
             show: Whether to print it in the terminal, or the columns to print.
         """
-        self.file(f"{name}.csv", text.to_csv(frame))
-        self.file(f"export/{name}.md", text.to_markdown(frame))
-        self.file(f"export/{name}.tex", text.to_latex(frame))
+        for file, as_text in zip(table_files(name), (text.to_csv, text.to_markdown, text.to_latex), strict=True):
+            self.file(file, as_text(frame))
         shown = frame.head(MAX_ROWS_SHOWN)
         if len(shown) < len(frame):
             caption = f"{caption} The first {len(shown)} rows of {len(frame):,}."
@@ -124,7 +132,7 @@ class Report:
             size: The width and height of each panel, in inches.
             title: A title above all the panels.
         """
-        with self.optional(f"The figure {name}"), matplotlib.rc_context(STYLE):
+        with self.optional(f"The figure {name}"), matplotlib.rc_context(STYLE), collecting_notes() as caveats:
             figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
             if title:
                 figure.suptitle(escaped(title), fontsize=STYLE["axes.titlesize"])
@@ -132,12 +140,16 @@ class Report:
             for ax in figure.axes:
                 ax.set_visible(ax.has_data())
             _share_legend(figure)
+            find_fonts(figure)
+            for caveat in caveats:
+                if {"kind": "note", "text": caveat} not in self._parts:
+                    self.note(caveat)
             png, pdf = io.BytesIO(), io.BytesIO()
             figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
             figure.set_layout_engine("none")
             figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Producer": None, "Creator": None})
-            self.file(f"{name}.png", png.getvalue())
-            self.file(f"{name}.pdf", pdf.getvalue())
+            for file, content in zip(figure_files(name), (png, pdf), strict=True):
+                self.file(file, content.getvalue())
             image = base64.b64encode(png.getvalue()).decode()
             self._parts.append(
                 {

@@ -37,7 +37,7 @@ class SettingResults:
         self.spec: dict[str, Any] = entry["spec"]
         self.notes: list[str] = entry["notes"]
         self.config, self.kind = TrialConfig.from_manifest(self.spec), kind_of(self.facts)
-        self._place = (folder, entry["key"], range(entry["first_seed"], entry["first_seed"] + entry["seeds"]))
+        self._place = (folder, entry)
 
     @cached_property
     def trials(self) -> pd.DataFrame:

@@ -1,29 +1,44 @@
 """Loads an analysis script: that of a study which ships, by its name, or the user's, by its path."""
 
-import functools
+import ast
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bandit_lab.analysis import overview
-from bandit_lab.analysis.report import Report
+from bandit_lab.analysis.report import Report, figure_files, table_files
 from bandit_lab.analysis.results import Results
 from bandit_lab.core.paths import EXPERIMENTS
 from bandit_lab.errors import BanditError, require
-from bandit_lab.runner.workers import describe_error
+from bandit_lab.runner.failures import describe_error
 
-Analysis = Callable[[Results, Report], None]
+_FILES_OF_METHOD: dict[str, Callable] = {"table": table_files, "figure": figure_files, "file": lambda name: [name]}
 
 
-def load_analysis(script: str | None) -> Analysis:
-    if not script:
-        return overview.analyse
-    path = Path(script) if str(script).endswith(".py") else EXPERIMENTS / str(script) / "analysis.py"
-    require(path.is_file(), f"There is no analysis script {script}. Give the path of a .py file.")
-    names = _with_short_errors(runpy.run_path, str(path))
-    require("analyse" in names, f"{path} has no function `analyse(results, report)`.")
-    return functools.partial(_with_short_errors, names["analyse"])
+def shipped_scripts() -> dict[str, Path]:
+    return {path.parent.name: path for path in EXPERIMENTS.glob("*/analysis.py")}
+
+
+class Script:
+    def __init__(self, name: str) -> None:
+        self.is_users = name not in shipped_scripts()
+        self.path = Path(name) if self.is_users else shipped_scripts()[name]
+        exists = self.path.suffix == ".py" and self.path.is_file()
+        require(exists, f"There is no analysis script {name}. Give the path of a .py file.")
+        self._names = _with_short_errors(runpy.run_path, str(self.path))
+        require("analyse" in self._names, f"{self.path} has no function `analyse(results, report)`.")
+
+    def analyse(self, results: Results, report: Report) -> None:
+        _with_short_errors(self._names["analyse"], results, report)
+
+    def file_names(self) -> Iterator[str]:
+        """The files that it writes under a literal name. A name that it computes is known only once it has run."""
+        for node in ast.walk(ast.parse(self.path.read_bytes())):
+            match node:
+                case ast.Call(ast.Attribute(ast.Name("report"), "claim" | "untestable")):
+                    yield "claims.csv"
+                case ast.Call(ast.Attribute(ast.Name("report"), method), [ast.Constant(str(name)), *_]):
+                    yield from _FILES_OF_METHOD.get(method, lambda name: [])(name)
 
 
 def _with_short_errors(step: Callable, *args: object) -> Any:

@@ -19,7 +19,7 @@ from bandit_lab.errors import BanditError, require, require_choice, unknown
 
 CONFIG_ERRORS = (HydraException, OmegaConfBaseException)
 # These say how a run is computed or where it goes. None of them changes a result.
-EXECUTION_KEYS = ("n_jobs", "backend", "scheduler", "out", "verify")
+EXECUTION_KEYS = ("n_jobs", "backend", "scheduler", "out", "verify", "fresh", "trust")
 _KNOWN_KEYS: Any = {
     *OmegaConf.load(CONFIGS / "config.yaml"),
     "experiment",
@@ -60,7 +60,7 @@ def key_of(override: str) -> str:
 
 def as_dict(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
     """The config as plain data. A value that the user typed overrides the study's own sizes and grids."""
-    from bandit_lab.runner.presets import merged
+    from bandit_lab.core.presets import merged
 
     typed = {key_of(override): override.partition("=")[2] for override in overrides}
     study: Any = OmegaConf.to_container(config)

@@ -23,7 +23,7 @@ USAGE = """bandit-lab: reproducible experiments with contextual bandits
              environment.propensity=uniform
   bandit-lab --config-dir conf environment=experts algorithm=mine
 
-Common keys: seeds, horizon, delay, size=quick|large, out, n_jobs, backend=dask.
+Common keys: seeds, horizon, delay, size=quick|large, out, fresh=true, n_jobs, backend=dask.
 Add --help to algorithm=, environment= or experiment= to see its parameters and their limits.
 Add --cfg job to see every key of a run, and --multirun to run comma-separated values one after another.
 """
@@ -57,8 +57,8 @@ def _catalogue(roots: list[Path]) -> str:
 
 def _sections(config: Mapping[str, Any]) -> Iterator[str]:
     # Imported here, so that a plain `--help` loads no NumPy.
+    from bandit_lab.core.presets import as_component, labelled, resolved
     from bandit_lab.protocols.factory import LearnerFactory
-    from bandit_lab.runner.presets import as_component, labelled, resolved
 
     if config.get("studies"):
         yield f"Runs these studies, and gathers their claims: {', '.join(config['studies'])}."

@@ -10,7 +10,8 @@ from bandit_lab.analysis import text
 from bandit_lab.analysis.claims import VERDICTS
 from bandit_lab.analysis.report import render
 from bandit_lab.cli.config import EXECUTION_KEYS, key_of
-from bandit_lab.runner.store import read_manifest, write_atomically
+from bandit_lab.core.files import write_atomically
+from bandit_lab.runner.store import read_manifest
 from bandit_lab.runner.study import Study
 
 RELATIVE_TOLERANCE = 1e-8
@@ -21,8 +22,8 @@ def write_ledger(studies: dict[str, Study], overrides: list[str], folder: Path) 
     arguments = [shlex.quote(override) for override in overrides if key_of(override) not in EXECUTION_KEYS]
     sections, tables = [], []
     for name, study in studies.items():
-        command, files = " ".join([f"bandit-lab experiment={name}", *arguments]), read_manifest(folder / name)["files"]
-        claims = pd.read_csv(folder / name / "claims.csv", dtype={"predicted": str}) if "claims.csv" in files else None
+        command, files = " ".join([f"bandit-lab experiment={name}", *arguments]), read_manifest(study.folder)["files"]
+        claims = pd.read_csv(study.folder / "claims.csv", dtype={"predicted": str}) if "claims.csv" in files else None
         if claims is not None:
             tables.append(
                 claims.assign(figure=f"{name}/" + claims["figure"].astype("str"), study=name, command=command)

@@ -1,18 +1,18 @@
-"""Names code by what it does, so that stored trials and machine code can never outlive an edit.
+"""The one way in which code is versioned, for machine code, cached logs and stored trials alike.
 
-The walk starts from loaded objects, not from files: it follows every global that a function mentions. An edit
-therefore changes the fingerprint of just what can reach it, and a class typed into a notebook has one too.
+Code that has a file is known by that file: bandit-lab's by its bytes, and a library's by the sizes and times of its
+files. `runner/dependencies.py` adds the bytes of the user's modules and data. What has no file, such as a notebook's
+class or a value that was set at run time, is described by walking the objects in memory.
 """
 
 import contextlib
 import copyreg
-import dataclasses
 import functools
 import hashlib
-import importlib
-import site
+import os
 import sys
-import sysconfig
+import uuid
+import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -21,16 +21,19 @@ from typing import Any
 import joblib
 import numpy as np
 
-_LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+from bandit_lab.compiler.origins import is_library, is_own, is_users, locations, package_of
+
+_PACKAGE = Path(__file__).parents[1]
+# No trial can import these, since they lie above the runner. So editing a plot recomputes nothing.
+_ABOVE_THE_RUNNER = {"analysis", "cli", "api.py", "testing.py", "_shipped"}
 # Written by Python or by pickling, not by the class's author.
 _CLASS_BOOKKEEPING = {
     *("__module__", "__doc__", "__dict__", "__weakref__", "__annotations__", "__orig_bases__", "__parameters__"),
     *("__firstlineno__", "__slotnames__", "__slots__", "__static_attributes__", "__annotate_func__", "_abc_impl"),
     *("__annotations_cache__", "__dataclass_fields__", "__dataclass_params__", "__abstractmethods__", "__repr__"),
 }
-_own_packages = {"bandit_lab", "__main__"}
-# What this module and the compiler remember, which changes as a process runs.
-_MEMORIES = {"_own_packages", "_entries", "_by_version", "_entry_point"}
+_CODE_PARTS = ("co_code", "co_names", "co_varnames", "co_freevars", "co_exceptiontable")
+_ARGUMENT_COUNTS = ("co_argcount", "co_posonlyargcount", "co_kwonlyargcount")
 
 
 def digest(*parts: object) -> str:
@@ -39,29 +42,40 @@ def digest(*parts: object) -> str:
 
 def fingerprint(*objects: object) -> str:
     """A digest of data, and of all the code that the functions and classes among it can reach."""
-    return digest(_Walk().describe(objects))
+    return Walk().fingerprint(objects)
 
 
-def adopt(plug_in: object) -> None:
-    """Follow the code of a learner's or an environment's package, even if it is installed like a library."""
-    package = str(getattr(plug_in, "__module__", "")).partition(".")[0]
-    if package not in sys.stdlib_module_names:
-        _own_packages.add(package)
+@functools.cache
+def own_code() -> str:
+    """A digest of every file of bandit-lab that a trial can run."""
+    files = (file for file in _PACKAGE.rglob("*.py") if file.relative_to(_PACKAGE).parts[0] not in _ABOVE_THE_RUNNER)
+    return digest(sorted(map(_own_file, files)))
 
 
-def is_library(module_name: str | None) -> bool:
-    """Whether a module is someone else's installed code, which its version identifies."""
-    module = sys.modules.get(module_name or "")
-    if module is None or module.__name__.partition(".")[0] in _own_packages:
-        return False
-    if file := getattr(module, "__file__", None):
-        return file.startswith(_LIBRARY_FOLDERS)
-    folders = getattr(module, "__path__", ())
-    return module.__spec__ is not None and all(folder.startswith(_LIBRARY_FOLDERS) for folder in folders)
+@functools.cache
+def _own_file(file: Path | str) -> str:
+    return hashlib.sha256(Path(file).read_bytes()).hexdigest()
 
 
-def is_users(module_name: str) -> bool:
-    return module_name.partition(".")[0] != "bandit_lab" and not is_library(module_name)
+@functools.cache
+def library_stamp(package: str) -> str:
+    """This changes when any file of an installed package does, even under the same version number."""
+    if package in sys.stdlib_module_names:
+        return sys.version
+    return digest([sorted(_file_stamps(location)) for location in locations(package)])
+
+
+def _file_stamps(path: str) -> Iterator[tuple[str, int, int]]:
+    if not Path(path).is_dir():
+        with contextlib.suppress(OSError):
+            status = Path(path).stat()
+            yield Path(path).name, status.st_size, status.st_mtime_ns
+        return
+    for entry in os.scandir(path):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _file_stamps(entry.path) if entry.name not in ("__pycache__", "tests") else ()
+        elif entry.is_file():
+            yield entry.name, entry.stat().st_size, entry.stat().st_mtime_ns
 
 
 def names_in(code: CodeType) -> set[str]:
@@ -72,83 +86,122 @@ def attributes_of(module: ModuleType, names: set[str]) -> dict[str, Any]:
     return {name: getattr(module, name) for name in sorted(names.intersection(dir(module)))}
 
 
-def _mentioned_by(function: FunctionType) -> Iterator[object]:
-    """The globals, attributes of modules, local imports of this package and enclosed values that `function` uses."""
-    names, opened = names_in(function.__code__) - _MEMORIES, []
+class Walk:
+    """Describes objects by value, and remembers what it met on the way."""
+
+    def __init__(self) -> None:
+        self.users_code: dict[type | FunctionType, int] = {}
+        self.namespaces: dict[int, dict[str, Any]] = {}
+        """The globals of each of the user's modules."""
+        self.own_files: set[str] = set()
+        self.libraries: set[str] = set()
+        self.strings: set[str] = set()
+        self.caches: list[Any] = []
+        """The user's functions that `functools` memoises."""
+        self._inside: set[int] = set()
+
+    def fingerprint(self, value: object) -> str:
+        try:
+            return digest(own_code(), self._describe(value))
+        except RecursionError:
+            # It is too deep to describe, so it counts as new every time.
+            return digest(uuid.uuid4())
+
+    def _describe(self, value: Any) -> object:
+        if isinstance(value, str | Path):
+            self.strings.add(str(value))
+        if value is None or type(value) in (str, bytes, int, float, bool) or isinstance(value, Path):
+            return repr(value)
+        if id(value) in self._inside:
+            return "itself"
+        self._inside.add(id(value))
+        description = self._code(value) if isinstance(value, type | FunctionType) else self._data(value)
+        self._inside.remove(id(value))
+        return description
+
+    def _code(self, value: type | FunctionType) -> object:
+        if not isinstance(value.__module__, str | None):
+            return value.__qualname__
+        if not is_users(value.__module__):
+            # A function that another made is told from its siblings by its line, and by the values that it encloses.
+            made = isinstance(value, FunctionType) and "<" in value.__qualname__
+            particulars = [value.__code__.co_firstlineno, *_enclosed_by(value)] if made else None  # type: ignore[union-attr, arg-type]
+            return value.__qualname__, self._module(value.__module__), self._describe(particulars)
+        if value in self.users_code:
+            return self.users_code[value]
+        self.users_code[value] = len(self.users_code)
+        if isinstance(value, type):
+            self._module(value.__module__)
+            members = {name: member for name, member in sorted(vars(value).items()) if name not in _CLASS_BOOKKEEPING}
+            return self._describe([value.__name__, value.__bases__, members])
+        if is_users(value.__globals__.get("__name__")):
+            self.namespaces[id(value.__globals__)] = value.__globals__
+        own_parts = [value.__name__, value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)]
+        return self._describe([*own_parts, *_globals_of(value), *_enclosed_by(value)])
+
+    def _module(self, name: str) -> object:
+        module = sys.modules.get(name)
+        if is_own(name):
+            file = getattr(module, "__file__", None)
+            self.own_files.update([file] if file else [])
+            return name, file and _own_file(file)
+        if is_library(name):
+            self.libraries.add(package_of(name))
+            return name, library_stamp(package_of(name))
+        if module is not None:
+            self.namespaces[id(vars(module))] = vars(module)
+        return name
+
+    def _data(self, value: Any) -> object:
+        if isinstance(value, CodeType):
+            return [getattr(value, part) for part in (*_CODE_PARTS, *_ARGUMENT_COUNTS)], self._describe(value.co_consts)
+        if type(value) in (tuple, list):
+            return type(value).__name__, [self._describe(item) for item in value]
+        if type(value) is dict:
+            return [(self._describe(key), self._describe(item)) for key, item in value.items()]
+        if isinstance(value, set | frozenset):
+            return sorted(repr(self._describe(item)) for item in sorted(value, key=repr))
+        if isinstance(value, ModuleType):
+            if is_users(value.__name__):
+                self.namespaces[id(vars(value))] = vars(value)
+            return self._module(value.__name__)
+        if isinstance(value, np.ndarray | np.generic) or (hasattr(type(value), "to_numpy") and hasattr(value, "iloc")):
+            holds_objects = isinstance(value, np.ndarray) and value.dtype == object
+            return self._describe(value.tolist()) if holds_objects else joblib.hash(value)
+        if hasattr(type(value), "cache_clear") and is_users(getattr(value, "__module__", None)):
+            self.caches.append(value)
+        return self._describe([type(value), _parts_of(value)])
+
+
+def _globals_of(function: FunctionType) -> Iterator[object]:
+    """The globals that a function mentions, and the attributes that it mentions of the user's modules among them."""
+    names, opened = names_in(function.__code__), []
     found = [function.__globals__[name] for name in sorted(names) if name in function.__globals__]
-    found += [importlib.import_module(name) for name in sorted(names) if name.startswith("bandit_lab.")]
     for value in found:
-        if not isinstance(value, ModuleType) or is_library(value.__name__):
-            yield value
-        elif value not in opened:
+        yield value
+        if isinstance(value, ModuleType) and is_users(value.__name__) and value not in opened:
             opened.append(value)
             found.extend(attributes_of(value, names).values())
+
+
+def _enclosed_by(function: FunctionType) -> Iterator[object]:
     for cell in function.__closure__ or ():
         with contextlib.suppress(ValueError):  # The variable has no value yet.
             yield cell.cell_contents
-
-
-class _Walk:
-    def __init__(self) -> None:
-        self.code_seen: dict[object, int] = {}
-        self.inside: set[int] = set()
-
-    def describe(self, value: Any) -> object:
-        if value is None or isinstance(value, str | bytes | int | float | Path):
-            return repr(value)
-        if isinstance(value, type | FunctionType):
-            return self.code(value)
-        if id(value) in self.inside:
-            return "itself"
-        self.inside.add(id(value))
-        description = self.data(value)
-        self.inside.remove(id(value))
-        return description
-
-    def code(self, value: type | FunctionType) -> object:
-        if is_library(value.__module__):
-            return value.__module__, value.__qualname__, _version(value.__module__)
-        if value in self.code_seen:
-            return self.code_seen[value]
-        self.code_seen[value] = len(self.code_seen)
-        if isinstance(value, type):
-            members = {name: member for name, member in vars(value).items() if name not in _CLASS_BOOKKEEPING}
-            return self.describe([value.__name__, value.__bases__, members])
-        return self.describe([value.__code__, value.__defaults__, value.__kwdefaults__, list(_mentioned_by(value))])
-
-    def data(self, value: Any) -> object:
-        if isinstance(value, CodeType):
-            return value.co_code, value.co_names, self.describe(value.co_consts)
-        if isinstance(value, Mapping):
-            return [(repr(key), self.describe(value[key])) for key in sorted(value, key=repr)]
-        if isinstance(value, tuple | list):
-            own_class = type(value) if hasattr(value, "_fields") else None
-            return [self.describe(item) for item in (own_class, *value)]
-        if isinstance(value, set | frozenset):
-            return sorted(map(repr, value))
-        if isinstance(value, ModuleType):
-            return value.__name__, _version(value.__name__)
-        if isinstance(value, np.ndarray | np.generic) or hasattr(value, "to_numpy"):
-            return joblib.hash(value)
-        return self.describe([type(value), _parts_of(value)])
 
 
 def _parts_of(value: Any) -> object:
     """What an object is made of. For most, that is what pickling would save."""
     if isinstance(value, property | functools.cached_property | functools.partial | MethodType):
         return [getattr(value, name, None) for name in ("fget", "func", "args", "keywords", "__func__", "__self__")]
+    if isinstance(value, weakref.WeakKeyDictionary):  # These are caches, such as that of `singledispatch`.
+        return None
     if hasattr(value, "__wrapped__"):
-        return value.__wrapped__
-    if dataclasses.is_dataclass(value):
-        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+        return [value.__wrapped__, getattr(value, "targetoptions", None)]
     try:
         saved = copyreg.dispatch_table.get(type(value), lambda each: each.__reduce_ex__(4))(value)
     except Exception:  # An open file, a lock or the like.
-        return getattr(value, "__name__", None)
+        return dict(value) if isinstance(value, Mapping) else getattr(value, "__name__", None)
     if isinstance(saved, str):
-        return saved
+        return saved, getattr(value, "__module__", None) in sys.modules and sys.modules[value.__module__]
     return [*saved[:3], *(items and list(items) for items in saved[3:5])]
-
-
-def _version(module_name: str) -> str | None:
-    return getattr(sys.modules.get(module_name.partition(".")[0]), "__version__", None)

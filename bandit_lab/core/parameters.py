@@ -9,10 +9,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
+
 from bandit_lab.core.limits import MAX_ACTIONS
 from bandit_lab.errors import BanditError, require_choice
 
 Target = TypeVar("Target", bound=Callable)
+
+
+def as_plain_number(value: Any) -> Any:
+    """NumPy's numbers become Python's, and a whole one becomes an int, since `1e6` is a float to YAML and to Python."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class Limit(ABC):
@@ -21,9 +29,11 @@ class Limit(ABC):
     @abstractmethod
     def allows(self, value: object) -> bool: ...
 
-    def check(self, name: str, value: object) -> None:
-        if not self.allows(value):
+    def check(self, name: str, value: object) -> Any:
+        """Return the value as a plain Python one, or refuse it."""
+        if not self.allows(value := value.item() if isinstance(value, np.generic) else value):
             raise BanditError(f"{name} must be {self}, not {value!r}.")
+        return value
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,9 @@ class Count(Limit):
     def allows(self, value: object) -> bool:
         return isinstance(value, int) and not isinstance(value, bool) and self.low <= value <= self.high
 
+    def check(self, name: str, value: object) -> int:
+        return super().check(name, as_plain_number(value))
+
     def __str__(self) -> str:
         return f"a whole number from {self.low:,} to {self.high:,}"
 
@@ -64,8 +77,9 @@ class OneOf(Limit):
     def allows(self, value: object) -> bool:
         return value in self.choices
 
-    def check(self, name: str, value: object) -> None:
+    def check(self, name: str, value: object) -> Any:
         require_choice(name, value, self.choices)
+        return value
 
     def __str__(self) -> str:
         return f"one of {', '.join(self.choices)}"
@@ -108,11 +122,22 @@ def validated(target: Target) -> Target:
     names = tuple(parameters)
     optional = {name for name in limits if parameters[name].default is None}
 
+    def checked(name: str, value: Any) -> Any:
+        return value if name not in limits or (value is None and name in optional) else limits[name].check(name, value)
+
     @functools.wraps(target)
     def validating(*args: Any, **keywords: Any) -> Any:
-        for name, value in (*zip(names, args, strict=False), *keywords.items()):
-            if name in limits and not (value is None and name in optional):
-                limits[name].check(name, value)
-        return target(*args, **keywords)
+        positional = (*map(checked, names, args), *args[len(names) :])
+        return target(*positional, **{name: checked(name, value) for name, value in keywords.items()})
 
     return typing.cast(Target, validating)
+
+
+def checked_range(bounds: object) -> tuple[float, float]:
+    try:
+        low, high = map(float, bounds)  # type: ignore[call-overload]
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise BanditError(f"reward_range must be [LOW,HIGH], two finite numbers with LOW below HIGH, not {bounds!r}.")
+    return low, high

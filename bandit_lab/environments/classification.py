@@ -12,7 +12,7 @@ from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.core.paths import DATA
 from bandit_lab.core.seeds import stream
 from bandit_lab.environments.world import TRUE_LABEL, Block, World
-from bandit_lab.errors import require, require_choice, warn
+from bandit_lab.errors import MissingParameters, require, require_choice, warn
 from bandit_lab.policies.features import stumps
 from bandit_lab.tables.encoder_fitter import EncoderFitter
 from bandit_lab.tables.labels import Labels, blank, label_ids
@@ -64,8 +64,9 @@ class Classification:
         if self.path is None:
             require_choice("dataset", self.dataset, DATASETS)
         else:
-            require(isinstance(self.path, str | Path), "environment.path must name a file or be a glob.")
-            require(self.label is not None, f"Name the column of classes in {self.path} with environment.label=NAME.")
+            require(isinstance(self.path, str | Path), "path must name a file or be a glob.")
+            if self.label is None:
+                raise MissingParameters(f"Name the column of classes in {self.path} with", {"label": "NAME"})
 
     @property
     def horizon(self) -> int:

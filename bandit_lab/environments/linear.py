@@ -68,7 +68,8 @@ class Linear:
 
     def _shared(self, world: np.random.Generator, noise: np.random.Generator) -> World:
         def unit_vectors(*shape: int) -> Floats:
-            return on_sphere_with_constant(world, *shape, self.n_features) / math.sqrt(2)
+            vectors = on_sphere_with_constant(world, *shape, self.n_features)
+            return np.divide(vectors, math.sqrt(2), out=vectors)
 
         theta, vertices = unit_vectors(1)[0], unit_vectors(1, self.n_actions)
 

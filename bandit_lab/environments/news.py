@@ -16,6 +16,7 @@ from bandit_lab.compiler import jit
 from bandit_lab.core.arrays import Floats, Ids, Ints, floats, ids, ints
 from bandit_lab.core.limits import BLOCK_ROUNDS, MAX_ACTIONS
 from bandit_lab.core.parameters import (
+    ActionCount,
     Count,
     Number,
     PositiveCount,
@@ -81,7 +82,7 @@ class News(Log):
     """
 
     visits: PositiveCount = 41_000_000
-    articles: int = 253
+    articles: ActionCount = 253
     live: Annotated[int, Count(2, MAX_ACTIONS)] = 21
     click_rate: Probability = 0.04
     affinity: Annotated[float, Number(0, CLUSTERS)] = 1.0

@@ -57,7 +57,7 @@ class Needle:
 
     def start(self, seed: int, horizon: int) -> World:
         n = 2 * horizon + 1 if self.n_policies is None else self.n_policies
-        Count(2, MAX_POLICIES).check("n_policies", n)
+        n = Count(2, MAX_POLICIES).check("n_policies", n)
         good, needle = stream(seed, "world").integers([2, n])
         policies = ListedPolicies(AdviceTable(ids(np.where(np.arange(n) == needle, good, 1 - good)[None])), n, 2)
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bandit_lab.compiler.jit import compiled
 from bandit_lab.core.arrays import Floats, Ints, floats, ids, ints
 from bandit_lab.core.limits import BLOCK_NUMBERS, BLOCK_ROUNDS
+from bandit_lab.core.parameters import checked_range
 from bandit_lab.core.problem import Problem, constants
 from bandit_lab.core.rounds import Rounds
 from bandit_lab.errors import BanditError, require
@@ -88,9 +89,12 @@ class World:
     action_labels: tuple[str, ...] | None = None
     mean_pool: float | None = None
 
+    def __post_init__(self) -> None:
+        checked_range(self.reward_range)
+
     def blocks(self, horizon: int, size: int | None = None) -> Iterator[CheckedBlock]:
         numbers_per_round = self.n_features + self.n_actions * (2 + self.n_action_features)
-        size = size or max(16, min(BLOCK_ROUNDS, BLOCK_NUMBERS // numbers_per_round))
+        size = size or max(2, min(BLOCK_ROUNDS, BLOCK_NUMBERS // numbers_per_round))
         for start in range(0, horizon, size):
             t = np.arange(start, min(start + size, horizon))
             block = self.block(t)

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import json
 import os
 import shutil
@@ -13,18 +12,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import pyarrow as pa
 
-from bandit_lab.compiler.fingerprint import digest
+from bandit_lab.compiler.fingerprint import digest, fingerprint
 from bandit_lab.core.arrays import Floats, floats
-from bandit_lab.core.paths import PACKAGE
+from bandit_lab.core.files import cache_folder, locked
 from bandit_lab.errors import BanditError, require
 from bandit_lab.logs.audit import PropensityAudit
 from bandit_lab.logs.batches import read_batches, to_events, write_batches
 from bandit_lab.logs.log import Events, Log, LogInfo
-from bandit_lab.tables.files import cache_folder
 from bandit_lab.tables.names import as_names
 from bandit_lab.tables.rows import block_size, regrouped
 from bandit_lab.tables.table import data_checksum
@@ -101,12 +98,14 @@ class ConvertedLog(Log):
         """This log's folder in the cache, which the first process to ask for it fills while the others wait."""
         checksum = self.checksum()
         parameters = [(field.name, _plain(getattr(self, field.name))) for field in dataclasses.fields(self)]
-        entry = cache_folder() / "logs" / digest(type(self).__name__, parameters, checksum, _reader_code())
+        entry = cache_folder() / "logs" / digest(fingerprint(type(self)), parameters, checksum)
         if not _is_whole(entry):
             try:
                 entry.parent.mkdir(parents=True, exist_ok=True)
-                with filelock.FileLock(entry.with_suffix(".lock")):
+                with locked(entry.with_suffix(".lock")) as alone:
                     if not _is_whole(entry):
+                        for left_behind in entry.parent.glob(f"{entry.name}.*/") if alone else ():
+                            shutil.rmtree(left_behind, ignore_errors=True)
                         _forget_unused(entry.parent)
                         self._fill(entry, checksum)
             except OSError as error:
@@ -117,17 +116,20 @@ class ConvertedLog(Log):
         return entry
 
     def _fill(self, entry: Path, checksum: str) -> None:
-        partial = entry.with_suffix(".partial")
-        for leftover in (entry, partial):
-            shutil.rmtree(leftover, ignore_errors=True)
-        partial.mkdir()
-        try:
-            with tempfile.TemporaryDirectory(dir=partial) as scratch:
-                _write(self.convert(Path(scratch)), checksum, partial)
+        # Where there are no locks, another process may be filling the same entry, so each has its own draft.
+        with tempfile.TemporaryDirectory(prefix=f"{entry.name}.", dir=entry.parent) as work:
+            draft, scratch = Path(work, "entry"), Path(work, "scratch")
+            draft.mkdir()
+            scratch.mkdir()
+            _write(self.convert(scratch), checksum, draft)
             require(self.checksum() == checksum, _CHANGED)
-            partial.rename(entry)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+            if not _is_whole(entry):
+                shutil.rmtree(entry, ignore_errors=True)
+            try:
+                draft.rename(entry)
+            except OSError:
+                if not _is_whole(entry):
+                    raise
 
 
 def _write(log: Conversion, checksum: str, folder: Path) -> None:
@@ -161,7 +163,8 @@ def _write(log: Conversion, checksum: str, folder: Path) -> None:
         skipped=log.skipped,
         notes=(*log.notes, *audit.notes()),
     )
-    (folder / _INFO).write_text(json.dumps({"info": dataclasses.asdict(info), "extras": log.extras}))
+    stored = {"info": dataclasses.asdict(info), "extras": log.extras, "stamps": _stamps(folder)}
+    (folder / _INFO).write_text(json.dumps(stored))
 
 
 def _stored(entry: Path) -> dict[str, Any]:
@@ -169,7 +172,16 @@ def _stored(entry: Path) -> dict[str, Any]:
 
 
 def _is_whole(entry: Path) -> bool:
-    return all((entry / name).is_file() for name in (_EVENTS, _INFO, _ACTION_FEATURES))
+    """An entry is rebuilt if any of its files is missing, or is no longer as it was written."""
+    try:
+        return _stored(entry)["stamps"] == _stamps(entry)
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _stamps(entry: Path) -> list[list[int]]:
+    statuses = ((entry / name).stat() for name in (_EVENTS, _ACTION_FEATURES))
+    return [[status.st_size, status.st_mtime_ns] for status in statuses]
 
 
 def _plain(value: object) -> object:
@@ -177,13 +189,8 @@ def _plain(value: object) -> object:
 
 
 def _forget_unused(folder: Path) -> None:
+    """Delete the entries that nothing has used lately, and the drafts that killed processes left."""
     for entry in folder.glob("[0-9a-f]" * len(digest()) + "*"):
         with contextlib.suppress(OSError):
-            if entry.is_dir() and time.time() - entry.stat().st_mtime > UNUSED_DAYS * 86_400:
+            if entry.is_dir() and time.time() - entry.stat().st_mtime > (1 if entry.suffix else UNUSED_DAYS) * 86_400:
                 shutil.rmtree(entry)
-
-
-@functools.cache
-def _reader_code() -> str:
-    files = sorted(file for package in ("logs", "tables") for file in (PACKAGE / package).glob("*.py"))
-    return digest([file.read_bytes() for file in files])

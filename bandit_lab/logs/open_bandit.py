@@ -10,7 +10,7 @@ from bandit_lab.core.parameters import (
     validated,
 )
 from bandit_lab.core.paths import DATA
-from bandit_lab.errors import require
+from bandit_lab.errors import MissingParameters, require
 from bandit_lab.logs.log import Events, Log, LogInfo
 from bandit_lab.logs.table import TableLog
 from bandit_lab.tables.encoder import Encoder
@@ -36,10 +36,9 @@ class OpenBanditLog(Log):
     path: str | Path | None = None
 
     def __post_init__(self) -> None:
-        require(
-            self.path is not None or self.campaign == "men",
-            f"Only the campaign 'men' is bundled. For {self.campaign!r}, set environment.path to the full release.",
-        )
+        if self.path is None and self.campaign != "men":
+            cause = f"Only the campaign 'men' is bundled. For {self.campaign!r}, name the full release with"
+            raise MissingParameters(cause, {"path": "FOLDER"})
 
     def checksum(self) -> str:
         return self.as_table().checksum()

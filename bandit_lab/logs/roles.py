@@ -121,13 +121,3 @@ def _offered(actions: pa.Array, pool_labels: pa.Array, pool_rows: Ints) -> np.nd
     offered = np.zeros(len(actions), bool)
     offered[pool_rows[label_ids(pool_labels, labels) == label_ids(actions, labels)[pool_rows]]] = True
     return offered
-
-
-def checked_range(bounds: object) -> tuple[float, float]:
-    try:
-        low, high = map(float, bounds)  # type: ignore[call-overload]
-    except (TypeError, ValueError):
-        low = high = np.nan
-    if not -np.inf < low < high < np.inf:
-        raise BanditError(f"reward_range must be [LOW,HIGH] with LOW below HIGH, not {bounds!r}.")
-    return low, high

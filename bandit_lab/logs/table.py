@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from bandit_lab.errors import require
+from bandit_lab.core.parameters import checked_range
+from bandit_lab.errors import MissingParameters, require
 from bandit_lab.logs.action_table import read_action_features
 from bandit_lab.logs.batches import event_batch, with_features
 from bandit_lab.logs.converted import Conversion, ConvertedLog
 from bandit_lab.logs.ordering import in_time_order
 from bandit_lab.logs.pools import Pools
-from bandit_lab.logs.roles import ParsedRows, Roles, checked_range
+from bandit_lab.logs.roles import ParsedRows, Roles
 from bandit_lab.tables.cells import distinct
 from bandit_lab.tables.encoder import Encoder
 from bandit_lab.tables.encoder_fitter import EncoderFitter
@@ -88,9 +89,10 @@ class TableLog(ConvertedLog):
 
     def __post_init__(self) -> None:
         needed = {"path": "FILE", "action": "COLUMN", "reward": "COLUMN", "propensity": "COLUMN"}
-        missing = [f"environment.{key}={value}" for key, value in needed.items() if getattr(self, key) is None]
+        missing = {key: value for key, value in needed.items() if getattr(self, key) is None}
         choices = " If no column holds propensities, say `uniform` or `estimate`." if self.propensity is None else ""
-        require(not missing, f"A log needs {' '.join(missing)}.{choices}")
+        if missing:
+            raise MissingParameters("A log needs", missing, choices)
         require(
             not isinstance(self.propensity, float),
             f"propensity must be a column, `uniform` or `estimate`, not the number {self.propensity}.",

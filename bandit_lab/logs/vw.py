@@ -16,13 +16,13 @@ from bandit_lab.core.parameters import (
     ActionCount,
     Count,
     Flag,
+    checked_range,
     validated,
 )
-from bandit_lab.errors import require
+from bandit_lab.errors import MissingParameters, require
 from bandit_lab.logs.batches import event_batch, owners, read_batches, with_features, write_batches
 from bandit_lab.logs.converted import Conversion, ConvertedLog
 from bandit_lab.logs.pools import Pools
-from bandit_lab.logs.roles import checked_range
 from bandit_lab.logs.vw_lines import Example, Features, Malformed, looks_like_adf, paragraphs, parse_adf, parse_cb
 from bandit_lab.tables.encoder import CONSTANT
 from bandit_lab.tables.files import find_files
@@ -63,7 +63,8 @@ class VwLog(ConvertedLog):
     skip_bad_rows: bool = False
 
     def __post_init__(self) -> None:
-        require(self.path is not None, "Name the Vowpal Wabbit file with environment.path=FILE.")
+        if self.path is None:
+            raise MissingParameters("Name the Vowpal Wabbit file with", {"path": "FILE"})
         if self.reward_range is not None:
             checked_range(self.reward_range)
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from bandit_lab.core.arrays import Floats, ids
 from bandit_lab.core.limits import MAX_ACTIONS
-from bandit_lab.errors import require
+from bandit_lab.errors import MissingParameters, require
 from bandit_lab.logs.batches import event_batch, pools_of, read_batches, view, with_features, write_batches
 from bandit_lab.logs.converted import Conversion, ConvertedLog
 from bandit_lab.logs.pools import Pools
@@ -35,7 +35,8 @@ class YahooLog(ConvertedLog):
     skip_bad_rows: bool = False
 
     def __post_init__(self) -> None:
-        require(self.path is not None, "Name Yahoo!'s R6A or R6B files, as in environment.path='r6a/*.gz'.")
+        if self.path is None:
+            raise MissingParameters("Name Yahoo!'s R6A or R6B files with", {"path": "GLOB"})
 
     def sources(self) -> list[object]:
         return [self.path]

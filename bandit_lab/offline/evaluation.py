@@ -1,7 +1,7 @@
 """Which policy should I deploy? Scores each candidate on a log, in one pass after the models are fitted."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bandit_lab.core.parameters import Count, Number
-from bandit_lab.errors import require, require_choice
+from bandit_lab.core.presets import as_component
+from bandit_lab.errors import BanditError, require_choice
 from bandit_lab.logs.log import Log
 from bandit_lab.offline import verdict
 from bandit_lab.offline.estimators import PAIRED, PolicyEstimates
@@ -19,6 +20,7 @@ from bandit_lab.offline.learned import LearnedPolicy
 from bandit_lab.offline.options import EvaluationOptions
 from bandit_lab.offline.supplied import SuppliedPolicies, table_of
 from bandit_lab.offline.verdict import CONSTANT, LOGGED, joined
+from bandit_lab.supervised.fitting import costing_caveat
 
 FEW_REWARDS = 100
 
@@ -44,14 +46,14 @@ class Evaluation:
         return "\n".join([self.answer, *(f"Note: {warning}" for warning in self.warnings)])
 
 
-def evaluate(log: Log, seed: int = 0, **settings: Any) -> Evaluation:
+def evaluate(log: Log | str | Mapping[str, Any], seed: int = 0, **settings: Any) -> Evaluation:
     """Estimate what each candidate policy would earn on the traffic that a log records.
 
     The candidates are the logged behaviour, the uniform policy, each constant action, any `policy` or `probabilities`
     given, and a policy learned by each reduction in `learn`.
 
     Args:
-        log: The log, such as a `TableLog`.
+        log: A `TableLog`, a built-in log's name such as "open_bandit", or a dict of a `name` and parameters.
         seed: Decides which fold each row is in, and which rows learn the policies and which score them.
         settings: The options in docs/evaluation.md, which `bandit-lab experiment=evaluate --help` also lists.
 
@@ -62,8 +64,11 @@ def evaluate(log: Log, seed: int = 0, **settings: Any) -> Evaluation:
         >>> found.estimates.query("policy == 'always:a' and estimator == 'ips'")["value"].tolist()
         [1.0]
     """
-    require(isinstance(log, Log), f"evaluate needs a log, such as a TableLog, and got a {type(log).__name__}.")
-    Count(low=0).check("seed", seed)
+    if isinstance(log, str | Mapping):
+        log = as_component("environment", log).bound("the log")()
+    if not isinstance(log, Log):
+        raise BanditError(f"evaluate needs a log, such as a TableLog, and got a {type(log).__name__}.")
+    seed = Count(low=0).check("seed", seed)
     for key in settings:
         require_choice("option of evaluate", key, (field.name for field in fields(EvaluationOptions)))
     parsed = EvaluationOptions(**settings)
@@ -159,13 +164,16 @@ def _caveats(models: FittedModels, estimates_of: dict[str, PolicyEstimates]) -> 
         yield f"Only the {options.constants:,} commonest of {len(info.actions):,} actions have an always: policy."
     if options.reductions and f"learned:{options.reductions[0]}" not in estimates_of:
         yield "The log is too short both to learn a policy and to score it."
+    for model in (options.reward_model, options.classifier, options.propensity_model):
+        if hasattr(model, "fit") and (caveat := costing_caveat(model)):
+            yield caveat
     if not models.uses_features:
         return
     sample = models.sample.batch
     if leaks := leaking_features(sample, info.features):
         yield (
             f"The reward is almost given away by {joined(map(repr, leaks))}. A value that is known only after the "
-            "action makes dm, dr and the learned policies meaningless: list its column under environment.ignore."
+            "action makes dm, dr and the learned policies meaningless: list its column under the log's `ignore`."
         )
     rewarded = int(np.sum(sample.rewards > info.reward_range[0]))
     if models.sample_share == 1 and rewarded < min(FEW_REWARDS, sample.size / 10):

@@ -95,7 +95,7 @@ class SuppliedPolicies:
         rows, name = self._rows(column), column.columns[0]
         actions = ints(label_ids(rows.column(name), self.info.actions))
         if (strange := actions == len(self.info.actions)).any():
-            advice = "If it is a real action that was never shown, list every action in environment.actions."
+            advice = "If it is a real action that was never shown, list every action under the log's `actions`."
             raise BanditError(f"{rows.fault(strange, name, 'is not an action of the log')} {advice}")
         if (absent := ~pick(available, actions)).any():
             raise BanditError(rows.fault(absent, name, "is not in that event's pool"))

@@ -1,6 +1,6 @@
 """A policy class written out as a table, and the changes that any class can take: a prior, or the uniform expert."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,6 +38,21 @@ def as_listed(policies: PolicyClass) -> ListedPolicies:
     return policies
 
 
+@dataclass(frozen=True)
+class WithPrior(ListedPolicies):
+    started: list[SoftmaxScores] = field(default_factory=list)
+    """The score tables that started from the prior. If there are none, the learner ignored it."""
+
+    def weights(self) -> SoftmaxScores:
+        self.started.append(super().weights())
+        return self.started[-1]
+
+
+def prior_was_used(policies: PolicyClass) -> bool:
+    listed = policies.others if isinstance(policies, PlusUniform) else policies
+    return isinstance(listed, WithPrior) and bool(listed.started)
+
+
 def with_prior(policies: PolicyClass, prior: ArrayLike) -> PolicyClass:
     """Start each policy's weight in proportion to `prior`. The mean weight stays 1, which a uniform expert gets."""
     if not isinstance(policies, ListedPolicies):
@@ -45,7 +60,9 @@ def with_prior(policies: PolicyClass, prior: ArrayLike) -> PolicyClass:
     prior = floats(prior)
     require(prior.shape == (policies.size,), f"prior has {prior.size} entries, but there are {policies.size} policies.")
     require(np.all(np.isfinite(prior) & (prior > 0)), "Every entry of prior must be a positive number.")
-    return replace(policies, log_prior=np.log(prior / prior.mean()))
+    return WithPrior(
+        policies.advisor, policies.size, policies.n_actions, policies.stochastic, np.log(prior / prior.mean())
+    )
 
 
 def table(problem: Problem, advice: ArrayLike) -> ListedPolicies:

@@ -107,7 +107,7 @@ def as_family(given: Any, n_features: int) -> Family:
     Count(high=100).check("The family's vc_dimension", given.vc_dimension)
     Count(high=100).check("The family's n_parameters", given.n_parameters)
     if isinstance(given, Thresholds | Intervals):
-        Count(0, n_features - 1).check("The family's feature", given.feature)
+        return type(given)(Count(0, n_features - 1).check("The family's feature", given.feature))
     return given
 
 

@@ -50,7 +50,7 @@ def memberships(problem: Problem, n_clusters: int | None = None) -> GivenMembers
     if problem.memberships and n_clusters in (None, problem.memberships):
         return GivenMemberships(problem.memberships)
     n_clusters = 5 if n_clusters is None else n_clusters
-    Count(high=1000).check("n_clusters", n_clusters)
+    n_clusters = Count(high=1000).check("n_clusters", n_clusters)
     sample = floats(problem.sample_contexts())
     centres, sharpness = _k_means(sample.tobytes(), len(sample), n_clusters)
     return KernelMemberships(len(centres), centres, sharpness, np.zeros(len(centres)))

@@ -8,7 +8,8 @@ from bandit_lab.core.arrays import Floats, floats, ints
 from bandit_lab.core.distributions import play_best
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import Round
-from bandit_lab.supervised.fitting import Constant, Predictor, fit_probabilities, require_estimator
+from bandit_lab.errors import warn
+from bandit_lab.supervised.fitting import Constant, Predictor, costing_caveat, fit_probabilities, require_estimator
 
 
 class OracleLeader:
@@ -16,6 +17,8 @@ class OracleLeader:
 
     def __init__(self, problem: Problem, classifier: Any, refit_growth: float) -> None:
         require_estimator("oracle", classifier, classifier=True)
+        if caveat := costing_caveat(classifier):
+            warn(caveat)
         self.classifier, self.refit_growth = classifier, refit_growth
         self.n_actions, self.rng = problem.n_actions, problem.rng("oracle")
         self.examples: list[tuple[Floats, int, float]] = []

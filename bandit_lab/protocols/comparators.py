@@ -66,13 +66,14 @@ class Comparator:
     name: str
     """How a `World` asks for it, and what tables and figures call it."""
     start: Callable[[Problem], ComparatorReward]
+    needs_means: bool = False
 
 
 COMPARATORS = {
     comparator.name: comparator
     for comparator in (
         Comparator(BEST_POLICY, BestPolicy.start),
-        Comparator(BEST_MEAN, BestAction.start),
+        Comparator(BEST_MEAN, BestAction.start, needs_means=True),
         # Only the true label pays, so it is the action with the top reward.
         Comparator(TRUE_LABEL, BestAction.start),
     )

@@ -32,7 +32,7 @@ class Delay:
     kind: str = "fixed"
 
     def __post_init__(self) -> None:
-        Count(low=0).check("delay", self.rounds)
+        object.__setattr__(self, "rounds", Count(low=0).check("delay", self.rounds))
         require_choice("kind of delay", self.kind, KIND_NAMES)
 
     def __bool__(self) -> bool:

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from bandit_lab.compiler import jit
+from bandit_lab.compiler.origins import is_own
 from bandit_lab.core.components import Component
 from bandit_lab.core.learner import Learner, require_learner
 from bandit_lab.core.parameters import TrueOrFalse
 from bandit_lab.core.policy_class import PolicyClass, as_policy_class
 from bandit_lab.core.problem import Problem
 from bandit_lab.errors import require, warn
-from bandit_lab.policies.classes import PlusUniform, with_prior
+from bandit_lab.policies.classes import PlusUniform, prior_was_used, with_prior
 from bandit_lab.protocols.delay import Delay, delayed
 
 # Any algorithm takes these. They shape `problem.policies`, and never reach its `build`.
@@ -36,7 +37,7 @@ class BuiltLearner(NamedTuple):
 
     def facts(self) -> dict[str, Any]:
         """What a manifest records of the learner and its problem."""
-        if jit.is_marked(type(self.core)) and not type(self.core).__module__.startswith("bandit_lab."):
+        if jit.is_marked(type(self.core)) and not is_own(type(self.core).__module__):
             for name in (name for name, value in self.core._asdict().items() if not jit.is_compiled(value)):
                 warn(f"It runs as plain Python, because its field `{name}` is no array, number or compiled NamedTuple.")
         uses_policies = "policies" in vars(self.problem)
@@ -77,6 +78,11 @@ class LearnerFactory:
             problem = replace(problem, make_policies=lambda _: self._policy_class(original))
         core = self.make_learner(problem, **self.parameters)
         require_learner(core)
+        if self.prior is not None and not ("policies" in vars(problem) and prior_was_used(problem.policies)):
+            ignored = "Its `prior` has no effect, since it does not build exponential weights over the policy class."
+            # A user's learner may yet ask for its weights later.
+            require(not is_own(type(core).__module__), ignored)
+            warn(ignored)
         built = BuiltLearner(core, core, problem)
         require(
             not (problem.logged and built.needs_all_rewards),

@@ -21,8 +21,8 @@ class PlayedBlock(NamedTuple):
     """A block of rounds, with the decisions that the loop makes in them."""
 
     block: CheckedBlock
-    revealed: int
-    """How many of a round's rewards `update` is shown: none, or all."""
+    reveals_rewards: bool
+    """Whether `update` is shown every action's reward."""
     uniforms: Floats
     """One random number per round, from which the action is drawn."""
     actions: Ids
@@ -31,9 +31,9 @@ class PlayedBlock(NamedTuple):
 
 def play_block(learner: Learner, adversary: Any, played: PlayedBlock, workspace: Workspace) -> None:
     start, rounds, rewards = played.block.start, played.block.rounds, played.block.rewards
-    p, memo, rng = workspace
+    p, memo, rng, no_rewards = workspace
     for i in range(len(rewards)):
-        round = rounds.at(i, start + i, rewards[i, :0], memo, rng)
+        round = rounds.at(i, start + i, no_rewards, memo, rng)
         if adversary is not None:
             adversary.set_rewards(round, rewards[i])
         learner.predict(round, p)
@@ -44,7 +44,8 @@ def play_block(learner: Learner, adversary: Any, played: PlayedBlock, workspace:
             adversary.observe(round, action)
             if not 0 <= rewards[i, action] <= 1:
                 raise BanditError("An adversary must set rewards between 0 and 1.")
-        learner.update(rounds.at(i, start + i, rewards[i, : played.revealed], memo, rng), action, rewards[i, action], p)
+        revealed = rewards[i] if played.reveals_rewards else no_rewards
+        learner.update(rounds.at(i, start + i, revealed, memo, rng), action, rewards[i, action], p)
         clear(round.actions, p)
 
 
@@ -53,9 +54,8 @@ def play(
 ) -> Iterator[PlayedBlock]:
     """Play the problem's horizon under its seed, and yield each block once it has been played."""
     draws, workspace = stream(problem.seed, "draws"), Workspace.start(world.n_actions, problem.seed)
-    revealed = world.n_actions if all_rewards else 0
     for block in world.blocks(problem.horizon, block_size):
         size = len(block.rewards)
-        played = PlayedBlock(block, revealed, draws.random(size), np.empty(size, np.uint32), np.empty(size))
+        played = PlayedBlock(block, all_rewards, draws.random(size), np.empty(size, np.uint32), np.empty(size))
         jit.call(play_block, learner, world.adversary, played, workspace, unroll=block.rounds.is_tiny)
         yield played

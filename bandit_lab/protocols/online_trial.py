@@ -13,7 +13,7 @@ from bandit_lab.core.limits import MAX_ACTIONS, SAMPLED_CONTEXTS
 from bandit_lab.core.parameters import Count, PositiveCount, validated
 from bandit_lab.core.problem import Problem
 from bandit_lab.environments.world import Environment, World
-from bandit_lab.errors import require
+from bandit_lab.errors import BanditError, require
 from bandit_lab.protocols.comparators import BestPolicy, comparator_named
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory, learner_factory
 from bandit_lab.protocols.online import PlayedBlock, play
@@ -94,10 +94,11 @@ class OnlineTrial(Trial):
         """This `seed`'s `world`, its `problem`, and the learner that was `built` for it, ready to `play()`."""
 
         def sample() -> Floats:
-            blocks = self.environment.start(seed, self.horizon).blocks(
-                min(self.horizon, SAMPLED_CONTEXTS), SAMPLED_CONTEXTS
-            )
-            return next(blocks).rounds.contexts
+            blocks = self.environment.start(seed, self.horizon).blocks(min(self.horizon, SAMPLED_CONTEXTS))
+            # A single row holds for every round.
+            if len(first := next(blocks).rounds.contexts) == 1:
+                return first
+            return np.concatenate([first, *(block.rounds.contexts for block in blocks)])
 
         world = self.environment.start(seed, self.horizon)
         sizes = (world.n_actions, self.horizon, world.n_features, world.n_action_features, world.n_contexts)
@@ -129,6 +130,8 @@ class OnlineTrial(Trial):
             tallies["class_regret"] = RegretTally.start(BestPolicy.start(built.problem), checkpoints)
         for played in episode.play():
             block = played.block
+            if comparator.needs_means and not block.means_are_known:
+                raise BanditError(f"Regret to the {comparator.name} needs the means. Give each Block its `means`.")
             if block.start == 0 and block.means_are_known:
                 # Where the rewards are their own means, one tally serves for both.
                 noiseless = block.means is block.rewards

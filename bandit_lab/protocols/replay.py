@@ -86,9 +86,9 @@ class ReplayedBlock(NamedTuple):
 
 def replay_block(learner: Any, block: ReplayedBlock, workspace: Workspace, t: int) -> int:
     """`t` counts kept events only, so that a rejected one leaves no trace. Returns the new `t`."""
-    p, memo, rng = workspace
+    p, memo, rng, no_rewards = workspace
     for i in range(len(block.logged_actions)):
-        round, logged_action = block.rounds.at(i, t, memo[:0], memo, rng), int(block.logged_actions[i])
+        round, logged_action = block.rounds.at(i, t, no_rewards, memo, rng), int(block.logged_actions[i])
         if block.in_bucket[DEPLOYMENT, i]:
             learner.greedy(round, p)
             check(round.actions, p)

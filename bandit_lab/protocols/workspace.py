@@ -16,7 +16,9 @@ class Workspace(NamedTuple):
     memo: Floats
     rng: np.random.Generator
     """The learner's own generator. The loop never draws from it."""
+    no_rewards: Floats
+    """What a round shows in place of the hidden rewards. An empty slice of those would still point at them."""
 
     @classmethod
     def start(cls, n_actions: int, seed: int) -> Self:
-        return cls(np.zeros(n_actions), np.zeros(MEMO_SIZE), stream(seed, "learner"))
+        return cls(np.zeros(n_actions), np.zeros(MEMO_SIZE), stream(seed, "learner"), np.empty(0))

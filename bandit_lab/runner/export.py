@@ -10,18 +10,26 @@ import pyarrow.parquet as pq
 from bandit_lab.errors import warn
 from bandit_lab.protocols.kinds import build_trial
 from bandit_lab.protocols.trial import DecisionLog, Decisions
-from bandit_lab.runner.study import Setting
+from bandit_lab.runner.outputs import LOGS
+from bandit_lab.runner.study import Setting, Study
 
 
-def export_logs(settings: list[Setting], count: int, folder: Path) -> None:
-    """Write the first `count` trials of each setting."""
-    folder.mkdir(exist_ok=True)
-    for index, setting in enumerate(settings):
-        trial, name = build_trial(setting.config), re.sub(r"[^\w.]+", "_", str(setting.labels["algorithm"]))[:80]
-        for seed in setting.seeds[:count]:
-            if log := trial.decision_log(seed):
-                _write(log, draft := folder / ".draft")
-                draft.replace(folder / f"{index}-{name}-seed{seed}.parquet")
+def exported_trials(study: Study) -> dict[str, tuple[Setting, int]]:
+    """The name of each log that the study asks for, with its setting and seed."""
+    found: dict[str, tuple[Setting, int]] = {}
+    for index, setting in enumerate(study.settings):
+        label = re.sub(r"[^\w.]+", "_", str(setting.labels["algorithm"]))[:80]
+        found |= {
+            f"{LOGS}/{index}-{label}-seed{seed}.parquet": (setting, seed) for seed in setting.seeds[: study.export_logs]
+        }
+    return found
+
+
+def export_logs(study: Study, folder: Path) -> None:
+    for name, (setting, seed) in exported_trials(study).items():
+        if log := build_trial(setting.config).decision_log(seed):
+            (folder / LOGS).mkdir(exist_ok=True)
+            _write(log, folder / name)
 
 
 def _write(log: DecisionLog, path: Path) -> None:

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from bandit_lab.core.components import TARGET, Spec, as_data
 from bandit_lab.errors import require, require_choice
 
@@ -63,6 +65,12 @@ def _with(spec: Any, path: list[str], value: object) -> Any:
     if not path:
         return value
     # A policy class may be given as just its name, and a delay as just its rounds.
-    spec = {"name": spec} if isinstance(spec, str) else {"rounds": spec} if isinstance(spec, int) else spec or {}
+    spec = (
+        {"name": spec}
+        if isinstance(spec, str)
+        else {"rounds": spec}
+        if isinstance(spec, int | float | np.number)
+        else spec or {}
+    )
     require(isinstance(spec, Mapping), f"The grid cannot set {path[0]} inside {spec!r}.")
     return {**spec, path[0]: _with(spec.get(path[0]), path[1:], value)}

@@ -7,17 +7,16 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from bandit_lab.compiler.fingerprint import adopt
+from bandit_lab.compiler.origins import adopt
 from bandit_lab.core.components import TARGET, Spec, as_data
-from bandit_lab.core.parameters import Count, TrueOrFalse
+from bandit_lab.core.parameters import Count, TrueOrFalse, as_plain_number
+from bandit_lab.core.presets import as_component, as_spec, label_of, labelled, merged, resolved
 from bandit_lab.errors import BanditError, require, require_choice
 from bandit_lab.protocols.delay import Delay
 from bandit_lab.protocols.replay import Replay
 from bandit_lab.protocols.trial import TrialConfig
 from bandit_lab.runner.grid import flattened, points
-from bandit_lab.runner.presets import as_component, as_spec, label_of, labelled, merged, resolved
-from bandit_lab.runner.study import Setting, Study
-from bandit_lab.runner.workers import Backend
+from bandit_lab.runner.study import Backend, Setting, Study
 
 Config = Mapping[str, Any]
 CASE_DEFAULTS: Config = {
@@ -41,9 +40,11 @@ MAX_CHECKPOINTS = 10_000
 
 def plan(config: Config, folder: Path) -> Study:
     """Check the config and import the code that it names. Nothing after this reads the config."""
-    backend = Backend(config.get("n_jobs", -1), config.get("backend") or "local", config.get("scheduler"))
+    backend = Backend(
+        as_plain_number(config.get("n_jobs", -1)), config.get("backend") or "local", config.get("scheduler")
+    )
     exported = config.get("export_logs") or 0
-    Count(low=0).check("export_logs", exported := int(exported) if isinstance(exported, bool) else exported)
+    exported = Count(low=0).check("export_logs", int(exported) if isinstance(exported, bool) else exported)
     settings = list(itertools.islice(_settings(config), MAX_SETTINGS + 1))
     require(len(settings) <= MAX_SETTINGS, f"The grid has more than {MAX_SETTINGS:,} settings.")
     require(settings, "There is nothing to run.")
@@ -55,6 +56,7 @@ def plan(config: Config, folder: Path) -> Study:
         question=config.get("question") or "",
         analysis=config.get("analysis"),
         export_logs=exported,
+        fresh=TrueOrFalse().check("fresh", config.get("fresh", False)),
         as_written=as_data(config),
     )
 
@@ -87,8 +89,8 @@ def _settings(config: Config) -> Iterator[Setting]:
 
 
 def _settings_of_case(name: str, case: Config, users_grid: Config) -> Iterator[Setting]:
-    for key, limit in (("seeds", Count(1, MAX_SEEDS)), ("repeats", Count(1, MAX_SEEDS)), ("first_seed", Count(0))):
-        limit.check(key, case[key])
+    limits = {"seeds": Count(1, MAX_SEEDS), "repeats": Count(1, MAX_SEEDS), "first_seed": Count(0)}
+    case = {**case, **{key: limit.check(key, case[key]) for key, limit in limits.items()}}
     shared, count = _shared_by_case(case)
     algorithms: dict = labelled(case["algorithm"]) if "algorithm" in shared else {None: None}
     for path in users_grid:
@@ -122,13 +124,6 @@ def _shared_by_case(case: Config) -> tuple[Spec, int]:
 
 
 def _trial_config(point: Config) -> TrialConfig:
-    if (horizon := point["horizon"]) is not None:
-        # `horizon=1e6` is a float to YAML.
-        Count().check(
-            "horizon", horizon := int(horizon) if isinstance(horizon, float) and horizon.is_integer() else horizon
-        )
-    Count(high=MAX_CHECKPOINTS).check("checkpoints", point["checkpoints"])
-    TrueOrFalse().check("class_regret", point["class_regret"])
     delay = point["delay"] if isinstance(point["delay"], Mapping) else {"rounds": point["delay"]}
     environment, algorithm, measure = (
         as_component(group, point[group]) if group in point else None
@@ -142,15 +137,15 @@ def _trial_config(point: Config) -> TrialConfig:
         environment,
         algorithm,
         measure,
-        horizon,
-        point["checkpoints"],
+        None if point["horizon"] is None else Count().check("horizon", point["horizon"]),
+        Count(high=MAX_CHECKPOINTS).check("checkpoints", point["checkpoints"]),
         _options("delay", Delay, delay),
         _options("replay", Replay, point["replay"]),
-        point["class_regret"],
+        TrueOrFalse().check("class_regret", point["class_regret"]),
     )
 
 
 def _options(key: str, kind: Any, given: Config) -> Any:
     for name in given:
         require_choice(f"key of {key}", name, (field.name for field in fields(kind)))
-    return kind(**given)
+    return kind(**resolved(given))

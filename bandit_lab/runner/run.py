@@ -1,9 +1,10 @@
-"""Runs a study: checks every setting, computes the trials that are not stored yet, and writes the manifest."""
+"""Runs a study's trials: checks every setting, then computes and stores the trials that are not stored yet."""
 
+import contextlib
+import functools
 import itertools
 import math
-import platform
-import subprocess
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,125 +14,203 @@ from typing import Any
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from bandit_lab.compiler.fingerprint import digest, library_stamp
 from bandit_lab.core.components import as_data
-from bandit_lab.core.paths import PACKAGE
-from bandit_lab.errors import BanditError, require
+from bandit_lab.errors import BanditError, collecting_notes, require
 from bandit_lab.protocols.kinds import build_trial, kind_of
+from bandit_lab.protocols.trial import Facts
 from bandit_lab.runner import store
-from bandit_lab.runner.keys import COMPUTING_LIBRARIES, Keys, checksum_of, versions
+from bandit_lab.runner.batches import Batch, Origin, Outcome, data_checksum
+from bandit_lab.runner.dependencies import Code, Dependencies, portable
+from bandit_lab.runner.failures import Failures, describe_error
+from bandit_lab.runner.provenance import describe_installation
 from bandit_lab.runner.study import Setting, Study
-from bandit_lab.runner.workers import Batch, collecting_notes, describe_error
+from bandit_lab.runner.watching import WRITTEN, Seen, watching
+from bandit_lab.runner.workers import run_batches
+from bandit_lab.tables.files import find_files
 
 MAX_SEEDS_PER_BATCH = 2000
-LISTED_FAILURES = 10
+BATCHES_PER_WORKER = 8
+# A cluster may grow, so its batches are sized for at least this many workers.
+MIN_CLUSTER_SIZE = 32
+DATA_CHANGED = (
+    "The data changed during the run, so the run stopped. No trial that saw the new data was stored. "
+    "Run again on a copy that nothing is writing to."
+)
 
 
 @dataclass
+class SharedTrials:
+    """The stored trials of all the settings that have one key, as two labels for the same algorithm do."""
+
+    key: str
+    dependencies: Dependencies
+    seeds_of: dict[str, list[int]] = field(default_factory=dict)
+    """The seeds in each batch that counts."""
+    superseded: set[str] = field(default_factory=set)
+    """The batches that a fresh run ignores."""
+
+
+@dataclass
+class CheckedSetting:
+    setting: Setting
+    data_checksum: str | None
+    facts: Facts
+    notes: list[str]
+    trials: SharedTrials
+
+    def for_manifest(self) -> dict[str, Any]:
+        seeds = self.setting.seeds
+        return {
+            "labels": self.setting.labels,
+            "key": self.trials.key,
+            "batches": sorted(
+                name for name, held in self.trials.seeds_of.items() if any(seed in seeds for seed in held)
+            ),
+            "checksum": self.data_checksum,
+            "first_seed": seeds.start,
+            "seeds": len(seeds),
+            "spec": as_data(self.setting.config.for_manifest()),
+            "facts": self.facts,
+            "notes": self.notes,
+        }
+
+
 class Run:
-    settings: list[Setting]
-    manifest: dict[str, Any]
-    computed: int = 0
-    untried: int = 0
-    failures: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """Making one checks every setting and writes nothing. `compute` then runs the trials."""
 
-    def raise_failures(self) -> None:
-        if self.failures and len(self.settings) == len(self.settings[0].seeds) == 1:
-            raise BanditError(next(iter(self.failures)).removeprefix(f"{self.settings[0]}: "))
-        lines = [
-            f"  {what} [seed {', '.join(map(str, sorted(seeds)[:10]))}{', ...' if len(seeds) > 10 else ''}]"
-            for what, seeds in itertools.islice(self.failures.items(), LISTED_FAILURES)
-        ]
-        count = sum(map(len, self.failures.values()))
-        untried = f", and {self.untried} more were not tried after so many failures" * bool(self.untried)
-        require(
-            not count, "\n".join([f"{count} trial{'s' * (count > 1)} failed{untried}. Any others are stored.", *lines])
-        )
+    def __init__(self, study: Study) -> None:
+        self.study, self.computed, self.failures = study, 0, Failures()
+        self._code: dict[tuple, Code] = {}
+        self._trials: dict[str, SharedTrials] = {}
+        self._seen = Seen()
+        library_stamp.cache_clear()
+        # All the code is examined before any of it runs, since running it can change the user's globals.
+        dependencies = [Dependencies(setting.config, self._code) for setting in study.settings]
+        self.settings = list(map(self._checked, study.settings, dependencies))
 
+    def _checked(self, setting: Setting, dependencies: Dependencies) -> CheckedSetting:
+        """Building a setting's first learner finds a bad parameter before any trial starts."""
+        algorithm, environment = setting.labels["algorithm"], setting.labels["environment"]
+        with collecting_notes() as warnings, watching() as seen:
+            try:
+                checksum, trial = data_checksum(setting.config), build_trial(setting.config)
+            except (BanditError, OSError):
+                raise
+            except Exception as error:
+                raise BanditError(f"Cannot build {setting}: {describe_error(error)}") from error
+            try:
+                facts = trial.facts(setting.seeds[0])
+            except Exception as error:
+                raise BanditError(f"{algorithm} cannot run on {environment}: {describe_error(error)}") from error
+        key = digest(dependencies.fingerprint, checksum)
+        self._learn(trials := self._trials.setdefault(key, SharedTrials(key, dependencies)), seen)
+        notes = [*facts.pop("notes", ()), *(f"{algorithm}: {warning}" for warning in warnings)]
+        return CheckedSetting(setting, checksum, facts, notes, trials)
 
-def run_trials(study: Study, progress: bool = True, checksums: list | None = None) -> Run:
-    """`checksums` are those that each setting's data must have, when a run is repeated from its manifest."""
-    folder, settings, backend = study.folder, study.settings, study.backend
-    require(folder.is_dir() or not folder.exists(), f"out must be a folder, and {folder} is a file.")
-    keys = Keys()
-    entries = [_entry(setting, keys) for setting in settings]
-    same_data = checksums is None or checksums == [entry["checksum"] for entry in entries]
-    require(same_data, "The data is not what the manifest's run read: its checksum differs.")
-    result = Run(settings, {"config": study.as_written, "cells": entries, **_provenance()})
-    folder.mkdir(parents=True, exist_ok=True)
-    batches = _batches(settings, entries, folder, backend.workers)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), disable=not (progress and batches)) as bar:
-        counter = bar.add_task("trials", total=sum(len(batch.seeds) for batch in batches))
-        for outcome in backend.run(batches):
-            entry = entries[outcome.setting]
-            if outcome.file:
-                store.save(folder, entry["key"], outcome.file)
-            for seed, message in outcome.failures:
-                result.failures[f"{settings[outcome.setting]}: {message}"].append(seed)
-            result.computed += outcome.finished
-            result.untried += len(outcome.seeds) - outcome.finished - len(outcome.failures)
-            bar.advance(counter, len(outcome.seeds))
-    return result
+    def _learn(self, trials: SharedTrials, seen: Seen) -> None:
+        for source, paths in seen.opened_by.items():
+            self._seen.opened_by[source] |= paths
+        self._seen.may_change |= seen.may_change
+        self._seen.checksums |= seen.checksums
+        trials.dependencies.learn(seen, self._seen)
 
+    def inputs(self) -> set[Path]:
+        """The files that the trials are known to read."""
+        return set(map(Path, self._files_read())) | self._environments_files
 
-def _entry(setting: Setting, keys: Keys) -> dict[str, Any]:
-    """What the manifest says of a setting. Building its first learner finds a bad parameter before any trial starts."""
-    with collecting_notes() as notes:
-        try:
-            checksum, trial = checksum_of(setting.config), build_trial(setting.config)
-        except (BanditError, OSError):
-            raise
-        except Exception as error:
-            raise BanditError(f"Cannot build {setting}: {describe_error(error)}") from error
-        try:
-            facts = trial.facts(setting.seeds[0])
-        except Exception as error:
-            where = f"{setting.labels['algorithm']} cannot run on {setting.labels['environment']}"
-            raise BanditError(f"{where}: {describe_error(error)}") from error
-    return {
-        "labels": setting.labels,
-        "key": keys.of(setting.config, checksum),
-        "checksum": checksum,
-        "first_seed": setting.seeds.start,
-        "seeds": len(setting.seeds),
-        "spec": as_data(setting.config.for_manifest()),
-        "facts": facts,
-        "notes": [*facts.pop("notes", ()), *(f"{setting.labels['algorithm']}: {note}" for note in notes)],
-    }
+    @functools.cached_property
+    def _environments_files(self) -> set[Path]:
+        found: set[Path] = set()
+        for environment in filter(None, (setting.config.environment for setting in self.study.settings)):
+            for name in ("path", "action_features"):
+                with contextlib.suppress(BanditError):
+                    found.update(map(Path.absolute, find_files(environment.parameters.get(name))))
+        return found
 
+    def sources(self) -> set[str]:
+        """The user's source files that the trials use."""
+        return set().union(*(trials.dependencies.sources for trials in self._trials.values()))
 
-def _batches(settings: list[Setting], entries: list[dict[str, Any]], folder: Path, workers: int) -> list[Batch]:
-    planned: dict[str, set[int]] = defaultdict(set)
-    pieces = math.ceil(8 * workers / len(settings))
+    def _files_read(self) -> dict[str, str]:
+        files = (trials.dependencies.files.checksums for trials in self._trials.values())
+        return {path: checksum for each in files for path, checksum in each.items() if checksum != WRITTEN}
 
-    def of_setting(index: int) -> Iterator[Batch]:
-        setting, key, facts = settings[index], entries[index]["key"], entries[index]["facts"]
-        taken = planned[key].union(store.read(folder, key, setting.seeds, repair=True)["seed"].to_pylist())
-        missing = [seed for seed in setting.seeds if seed not in taken]
-        planned[key].update(missing)
-        most = kind_of(facts).batch_size(facts)
-        size = max(1, min(most, MAX_SEEDS_PER_BATCH, math.ceil(len(missing) / pieces)))
-        return (Batch(index, setting.config, tuple(missing[at : at + size])) for at in range(0, len(missing), size))
+    def manifest(self) -> dict[str, Any]:
+        config, recorded_elsewhere = self.study.as_written, self.sources() | set(map(str, self._environments_files))
+        versions = {name: version for code in self._code.values() for name, version in code.versions.items()}
+        here = f"{Path.cwd()}{os.sep}"
+        return {
+            "config": config,
+            "cells": [checked.for_manifest() for checked in self.settings],
+            "files_read": {
+                portable(path): each for path, each in self._files_read().items() if path not in recorded_elsewhere
+            },
+            "working_folder": here if any(str(path).startswith(here) for path in self.inputs()) else None,
+            **describe_installation(versions),
+        }
 
-    # Taking the settings in turn lets workers compile different learners at once.
-    turns = itertools.zip_longest(*map(of_setting, range(len(settings))))
-    return [batch for turn in turns for batch in turn if batch]
+    def compute(self, progress: bool) -> None:
+        self._find_stored()
+        batches, configs = self._batches(), dict(enumerate(setting.config for setting in self.study.settings))
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), disable=not (progress and batches)) as bar:
+            counter = bar.add_task("trials", total=sum(len(batch.seeds) for batch in batches))
+            for outcome in run_batches(batches, configs, self.study.backend):
+                self._store(outcome)
+                bar.advance(counter, len(outcome.seeds))
 
+    def discard_superseded(self) -> None:
+        """Once a fresh run's outputs are in place, the trials that it ignored must never be used again."""
+        for key, trials in self._trials.items():
+            for name in trials.superseded - trials.seeds_of.keys():
+                store.delete(self.study.folder, key, name)
 
-def _provenance() -> dict[str, Any]:
-    packages = versions("bandit-lab", *COMPUTING_LIBRARIES, "pandas", "pyarrow", "joblib")
-    return {
-        "versions": {"python": platform.python_version(), **packages},
-        "commit": _commit(),
-        "machine": platform.machine(),
-    }
+    def _find_stored(self) -> None:
+        for key, trials in self._trials.items():
+            for name, record in store.stored_batches(self.study.folder, key).items():
+                if self.study.fresh:
+                    trials.superseded.add(name)
+                elif trials.dependencies.accepts(record):
+                    trials.seeds_of[name] = store.seeds_in(self.study.folder, key, name)
 
+    def _batches(self) -> list[Batch]:
+        backend = self.study.backend
+        workers = max(backend.workers, MIN_CLUSTER_SIZE) if backend.address else backend.workers
+        pieces, origin = math.ceil(BATCHES_PER_WORKER * workers / len(self.settings)), Origin.here(not backend.address)
+        planned: dict[str, set[int]] = defaultdict(set)
 
-def _commit() -> str | None:
-    if not (PACKAGE.parent / ".git").exists():
-        return None
-    try:
-        command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        return subprocess.run(command, cwd=PACKAGE, capture_output=True, text=True, check=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
-        return None
+        def of_setting(index: int, checked: CheckedSetting) -> Iterator[Batch]:
+            dependencies = checked.trials.dependencies
+            taken = planned[checked.trials.key].union(*checked.trials.seeds_of.values())
+            missing = [seed for seed in checked.setting.seeds if seed not in taken]
+            planned[checked.trials.key].update(missing)
+            most = min(kind_of(checked.facts).batch_size(checked.facts), MAX_SEEDS_PER_BATCH)
+            size = max(1, min(most, math.ceil(len(missing) / pieces)))
+            rest = (checked.data_checksum, dependencies.code.is_compiled, origin)
+            return (Batch(index, tuple(missing[at : at + size]), *rest) for at in range(0, len(missing), size))
+
+        # Taking the settings in turn lets workers compile different learners at once.
+        turns = itertools.zip_longest(*itertools.starmap(of_setting, enumerate(self.settings)))
+        return [batch for turn in turns for batch in turn if batch]
+
+    def _store(self, outcome: Outcome) -> None:
+        checked = self.settings[outcome.setting]
+        require(not outcome.data_changed, DATA_CHANGED)
+        self._learn(checked.trials, outcome.seen)
+        if outcome.file:
+            dependencies = checked.trials.dependencies
+            name = store.save(self.study.folder, checked.trials.key, outcome.file, dependencies.record())
+            checked.trials.seeds_of[name] = list(outcome.seeds)
+        for seed, message in outcome.failures:
+            self.failures.add(checked.setting, seed, message)
+        self.computed += outcome.finished
+        self.failures.untried += len(outcome.seeds) - outcome.finished - len(outcome.failures)
+
+    def failure(self) -> BanditError | None:
+        trials = sum(len(setting.seeds) for setting in self.study.settings)
+        return BanditError(self.failures.describe(trials)) if self.failures else None
+
+    def require_same_data(self) -> None:
+        for checked in self.settings:
+            require(data_checksum(checked.setting.config) == checked.data_checksum, DATA_CHANGED)

@@ -1,12 +1,12 @@
-"""A run's folder: `manifest.json`, and `trials/<key>/*.parquet` with one row per seed.
+"""A run's folder: `manifest.json`, and `trials/<key>/*.parquet` for each batch, with one row per seed.
 
 A file is named for its bytes, so a damaged one is recognised, and two runs that write the same trials cannot clash.
 """
 
+import contextlib
 import hashlib
 import json
-import os
-import uuid
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +14,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from bandit_lab.core.files import write_atomically
 from bandit_lab.errors import BanditError, require, warn
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
-
-
-def write_atomically(path: Path, content: bytes, durable: bool = False) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def encode(records: list[dict[str, Any]]) -> bytes:
@@ -52,28 +39,49 @@ def _arrow(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(values)])
 
 
-def save(folder: Path, key: str, content: bytes) -> None:
-    write_atomically(folder / "trials" / key / f"{_name(content)}.parquet", content)
+def save(folder: Path, key: str, content: bytes, record: dict[str, str] | None) -> str:
+    """Store a batch, with the `record` of the user's files that it depends on. Returns its name."""
+    path = _path(folder, key, name := _name(content))
+    if record is not None:
+        write_atomically(path.with_suffix(".json"), json.dumps(record).encode())
+    write_atomically(path, content)
+    return name
 
 
-def read(folder: Path, key: str, seeds: range, curve: str | None = None, repair: bool = False) -> pa.Table:
-    """The stored trials among `seeds`, in order and once each: their numbers, and perhaps one of their curves.
-
-    `repair` deletes a damaged file instead of only passing over it.
-    """
-    tables = []
+def stored_batches(folder: Path, key: str) -> dict[str, dict[str, str] | None]:
+    """The name of each batch under a key, with its record if it has one that can be read."""
+    found: dict[str, dict[str, str] | None] = {}
     for path in sorted((folder / "trials" / key).glob("*.parquet")):
-        content = path.read_bytes()
-        if _name(content) != path.stem:
-            if repair:
-                path.unlink(missing_ok=True)
-            warn(
-                f"{folder / 'trials'} had a damaged file. Running {'now' if repair else 'again'} recomputes its trials."
-            )
-            continue
-        file = pq.ParquetFile(pa.BufferReader(content))
-        names = [name for name in file.schema_arrow.names if name == curve or not name.endswith("_curve")]
-        tables.append(file.read(names, use_threads=False))
+        found[path.stem] = None
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            found[path.stem] = dict(json.loads(path.with_suffix(".json").read_bytes()))
+    return found
+
+
+def seeds_in(folder: Path, key: str, name: str) -> list[int]:
+    """A damaged file is deleted, and has none."""
+    if file := _opened(_path(folder, key, name)):
+        return file.read(["seed"], use_threads=False)["seed"].to_pylist()
+    warn(f"{folder / 'trials'} had a damaged file, whose trials are recomputed.")
+    delete(folder, key, name)
+    return []
+
+
+def delete(folder: Path, key: str, name: str) -> None:
+    for suffix in (".parquet", ".json"):
+        _path(folder, key, name).with_suffix(suffix).unlink(missing_ok=True)
+
+
+def read(folder: Path, entry: dict[str, Any], curve: str | None = None) -> pa.Table:
+    """The trials of a manifest's `entry`, in order of seed: their numbers, and perhaps one of their curves."""
+    key, seeds, tables = entry["key"], range(entry["first_seed"], entry["first_seed"] + entry["seeds"]), []
+    # In format 1, every batch under the key counts.
+    for name in entry["batches"] if "batches" in entry else stored_batches(folder, key):
+        if file := _opened(_path(folder, key, name)):
+            names = [name for name in file.schema_arrow.names if name == curve or not name.endswith("_curve")]
+            tables.append(file.read(names, use_threads=False))
+        else:
+            warn(f"{folder / 'trials'} has a damaged or missing file. Running again recomputes its trials.")
     if not tables:
         return pa.table({"seed": pa.array([], pa.int64())})
     table = pa.concat_tables(tables, promote_options="permissive")
@@ -81,12 +89,31 @@ def read(folder: Path, key: str, seeds: range, curve: str | None = None, repair:
     return table.take(first[(found >= seeds.start) & (found < seeds.stop)])
 
 
+def _path(folder: Path, key: str, name: str) -> Path:
+    return folder / "trials" / key / f"{name}.parquet"
+
+
+def _opened(path: Path) -> pq.ParquetFile | None:
+    content = path.read_bytes() if path.is_file() else b""
+    return pq.ParquetFile(pa.BufferReader(content)) if _name(content) == path.stem else None
+
+
 def _name(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:24]
 
 
+class DamagedManifest(BanditError):
+    pass
+
+
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
     write_atomically(folder / MANIFEST, json.dumps({"format": FORMAT, **manifest}).encode(), durable=True)
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether a run wrote this file, even if it has since been cut short or reformatted."""
+    with path.open("rb") as file:
+        return re.match(rb'\s*\{\s*"format":\s*\d+,\s*"config"', file.read(100)) is not None
 
 
 def read_manifest(path: Path) -> dict[str, Any]:
@@ -96,6 +123,6 @@ def read_manifest(path: Path) -> dict[str, Any]:
         manifest = json.loads(path.read_bytes())
         newer = manifest["format"] > FORMAT
     except (ValueError, KeyError, TypeError):
-        raise BanditError(f"{path} is not a manifest, or is damaged. Running the same command rewrites it.") from None
+        raise DamagedManifest(f"{path} is not a manifest, or is damaged. The same command rewrites it.") from None
     require(not newer, f"{path} was written by a later bandit-lab. Upgrade to open it.")
     return manifest

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import joblib
+
+from bandit_lab.errors import require, require_choice
 from bandit_lab.protocols.trial import TrialConfig
-from bandit_lab.runner.workers import Backend
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,23 @@ class Setting:
 
 
 @dataclass(frozen=True)
+class Backend:
+    n_jobs: int = -1
+    name: str = "local"
+    address: str | None = None
+
+    def __post_init__(self) -> None:
+        valid = isinstance(self.n_jobs, int) and self.n_jobs != 0 and self.n_jobs <= 1024
+        require(valid, f"n_jobs must be a number of workers up to 1024, or -1 for every core, not {self.n_jobs!r}.")
+        require_choice("backend", self.name, ("local", "dask"))
+        require(self.address is None or self.name == "dask", "A scheduler's address needs backend=dask.")
+
+    @property
+    def workers(self) -> int:
+        return joblib.effective_n_jobs(self.n_jobs)
+
+
+@dataclass(frozen=True)
 class Study:
     settings: list[Setting]
     folder: Path
@@ -31,5 +50,7 @@ class Study:
     analysis: str | None
     """The name of a study that ships, or the path of a script."""
     export_logs: int
+    fresh: bool
+    """Whether to ignore the trials that are stored."""
     as_written: dict[str, Any]
     """The config, which goes into the manifest so that the run can be repeated."""

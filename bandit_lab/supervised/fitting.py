@@ -4,14 +4,17 @@ One whose `fit` takes no weights is trained by costing (Zadrozny, Langford and A
 probability weight / largest weight, fit, repeat, and average the predictions.
 """
 
+import contextlib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.pipeline import Pipeline
@@ -78,7 +81,8 @@ class _Regression:
     def mean(self, y: Floats, weights: Floats) -> Constant:
         return Constant(np.average(y, weights=weights) if len(y) else 0.0)
 
-    def fitted(self, estimator: Any) -> Predictor:
+    def fit(self, estimator: Any, x: Floats, y: Floats, options: dict[str, Floats]) -> Predictor:
+        _explained(estimator, "fit", x, y, **options)
         return _Regression(estimator)
 
     def __call__(self, x: Floats) -> Floats:
@@ -89,20 +93,25 @@ class _Regression:
 class _Classification:
     estimator: Any
     n_labels: int
+    present: Any = None
+    """The label of each class that the estimator was fitted on."""
 
     def mean(self, labels: Ints, weights: Floats) -> Constant:
         mass = np.bincount(labels, weights, self.n_labels) if len(labels) else np.ones(self.n_labels)
         return Constant(mass / mass.sum())
 
-    def fitted(self, estimator: Any) -> Predictor:
-        return _Classification(estimator, self.n_labels)
+    def fit(self, estimator: Any, x: Floats, labels: Ints, options: dict[str, Floats]) -> Predictor:
+        # Some classifiers, such as XGBoost's, insist on classes that count from 0 without gaps.
+        present, classes = np.unique(labels, return_inverse=True)
+        _explained(estimator, "fit", x, classes, **options)
+        return _Classification(estimator, self.n_labels, present)
 
     def __call__(self, x: Floats) -> Floats:
         probabilities = np.zeros((len(x), self.n_labels))
         if hasattr(self.estimator, "predict_proba"):
-            probabilities[:, self.estimator.classes_] = _explained(self.estimator, "predict_proba", x)
+            probabilities[:, self.present[self.estimator.classes_]] = _explained(self.estimator, "predict_proba", x)
         else:
-            probabilities[np.arange(len(x)), _explained(self.estimator, "predict", x)] = 1
+            probabilities[np.arange(len(x)), self.present[_explained(self.estimator, "predict", x)]] = 1
         return probabilities
 
 
@@ -138,12 +147,21 @@ def _fit(
         # Weights of mean 1 leave the estimator's regularisation as strong as its user meant it.
         options[keyword] = weights / weights.mean()
     estimator = _seeded(task.estimator, rng)
-    with warnings.catch_warnings():
+    # With routing on, every step would have to request the weights before it could be given them.
+    with warnings.catch_warnings(), _global_generator_seeded(rng), config_context(enable_metadata_routing=False):
         # A model that stopped early is only a worse model, and the estimates allow for a bad one.
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes is greater than")
-        _explained(estimator, "fit", x, y, **options)
-    return task.fitted(estimator)
+        return task.fit(estimator, x, y, options)
+
+
+def costing_caveat(estimator: Any) -> str | None:
+    if _weight_keyword(estimator):
+        return None
+    return (
+        f"{type(estimator).__name__} takes no sample weights. Wherever rows have weights, it is trained by costing, "
+        f"on {COSTING_ROUNDS} samples that keep each row in proportion to its weight."
+    )
 
 
 def _weight_keyword(estimator: Any) -> str | None:
@@ -151,13 +169,31 @@ def _weight_keyword(estimator: Any) -> str | None:
         name, last = estimator.steps[-1]
         inner = _weight_keyword(last)
         return inner and f"{name}__{inner}"
+    # These hand their keywords on to the estimator inside. A search for parameters has `refit`.
+    if isinstance(estimator, TransformedTargetRegressor) and estimator.regressor is not None:
+        return _weight_keyword(estimator.regressor)
+    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
+        return _weight_keyword(estimator.estimator)
     return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
 
 
 def _seeded(estimator: Any, rng: np.random.Generator) -> Any:
-    """A fresh copy that takes no randomness from the global generator."""
+    """A fresh copy, with a seed from `rng` for each `random_state` that was left unset."""
     unset = [key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None]
     return clone(estimator).set_params(**{key: int(rng.integers(2**31)) for key in unset})
+
+
+@contextlib.contextmanager
+def _global_generator_seeded(rng: np.random.Generator) -> Iterator[None]:
+    """For the randomness that no `random_state` parameter reaches, such as that of a shuffled `KFold`."""
+    legacy: Any = np.random
+    before = legacy.get_state()
+    # Reading the state draws nothing, so every other use of `rng` keeps its numbers.
+    legacy.seed(rng.bit_generator.state["state"]["state"] % 2**32)
+    try:
+        yield
+    finally:
+        legacy.set_state(before)
 
 
 def _explained(estimator: Any, method: str, *args: object, **options: object) -> Any:

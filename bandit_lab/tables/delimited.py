@@ -72,7 +72,7 @@ class DelimitedFile:
     def _not_text(self) -> BanditError:
         return BanditError(
             f"{self.file} is not {self.encoding} text. Save it as CSV in UTF-8, "
-            "or name its encoding, as in encoding=cp1252 or encoding=utf-16."
+            "or name its encoding, as in encoding='cp1252' or encoding='utf-16'."
         )
 
     def _numbered(self, bad: BadRows) -> Iterator[pa.RecordBatch]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import glob
-import hashlib
 import lzma
 import os
 import zipfile
@@ -10,17 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 import pyarrow as pa
 
-from bandit_lab.compiler.fingerprint import digest
 from bandit_lab.errors import BanditError, require
 from bandit_lab.tables.names import natural_order
 
 MAX_LINE_BYTES = 2**20
 TOO_LONG = f"is longer than the limit of {MAX_LINE_BYTES:,} bytes"
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-_QUICKLY_HASHED = 2**20
 
 
 def find_files(path: object) -> list[Path]:
@@ -85,24 +81,3 @@ def whole_lines(file: Path) -> Iterator[tuple[int, bytes]]:
                 number += chunk.count(b"\n")
     if rest:
         yield number, rest
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("BANDIT_LAB_CACHE") or platformdirs.user_cache_dir("bandit-lab")).expanduser()
-
-
-def file_checksum(file: Path) -> str:
-    """A digest of the file's bytes. That of a large file is remembered until its size or times change."""
-    with reading(file):
-        status = file.stat()
-        stamp = digest(str(file.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        memo, large = cache_folder() / "checksums" / stamp, status.st_size > _QUICKLY_HASHED
-        if large and memo.is_file() and len(known := memo.read_text()) == 64:
-            return known
-        with file.open("rb") as stream:
-            checksum = hashlib.file_digest(stream, "sha256").hexdigest()
-    if large:
-        with contextlib.suppress(OSError):
-            memo.parent.mkdir(parents=True, exist_ok=True)
-            memo.write_text(checksum)
-    return checksum

@@ -27,7 +27,7 @@ class BadRows:
 
     def reject(self, fault: str, count: int = 1) -> None:
         if not self.skip:
-            raise BanditError(f"{fault} Mend it, or set skip_bad_rows=true to leave such rows out.")
+            raise BanditError(f"{fault} Mend it, or set skip_bad_rows to true to leave such rows out.")
         self.count, self.first = self.count + count, self.first or fault
 
     def notes(self) -> list[str]:

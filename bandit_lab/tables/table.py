@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bandit_lab.compiler.fingerprint import digest
+from bandit_lab.core.files import file_checksum
 from bandit_lab.errors import require
 from bandit_lab.tables.delimited import DelimitedFile
-from bandit_lab.tables.files import file_checksum, find_files, format_suffix
+from bandit_lab.tables.files import find_files, format_suffix, reading
 from bandit_lab.tables.json_lines import JsonLinesFile
 from bandit_lab.tables.names import find_column, matching, natural_order
 from bandit_lab.tables.rows import BadRows, Rows, Source
@@ -76,8 +77,13 @@ def too_many_features(source: str) -> str:
 
 def data_checksum(*paths: object) -> str:
     """A digest of the contents of files, globs and DataFrames, wherever they lie."""
-    parts = (Frame(path).checksum() if is_frame(path) else list(map(file_checksum, find_files(path))) for path in paths)
+    parts = (Frame(path).checksum() if is_frame(path) else list(map(_checksum, find_files(path))) for path in paths)
     return digest(*parts)
+
+
+def _checksum(file: Path) -> str:
+    with reading(file):
+        return file_checksum(file)
 
 
 def _open(file: Path, expected: Sequence[str], labels: Sequence[str], dialect: Dialect) -> Source:

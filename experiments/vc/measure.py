@@ -52,8 +52,7 @@ def labellings(seed: int, family: str, sizes: list[int]) -> list[dict[str, Any]]
     policies, rng, rows = as_family(family, 1), stream(seed, "contexts"), []
     ends = np.array(list(itertools.product(np.arange(GRID + 1.0), repeat=policies.n_parameters))).T
     highs = ends[1] if isinstance(policies, Intervals) else np.inf
-    for n in sizes:
-        Count(high=1000).check("Each of sizes", n)
+    for n in (Count(high=1000).check("Each of sizes", size) for size in sizes):
         labels = np.array([(ends[0] < x) & (x <= highs) for x in rng.integers(GRID, size=n) + 0.5])
         distinct = len({column.tobytes() for column in np.packbits(labels.T, axis=1)})
         rows.append({"n": n, "d": policies.vc_dimension, "labellings": distinct})

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from bandit_lab import BanditError, check_algorithm, compare, compiled
+from bandit_lab.core.presets import preset, preset_names, resolved
 from bandit_lab.protocols.factory import POLICY_PARAMETERS
-from bandit_lab.runner.presets import preset, preset_names, resolved
 
 
 @pytest.mark.parametrize("name", preset_names("algorithm"))
@@ -101,7 +101,9 @@ def test_each_kind_of_fault_is_named(broken, message):
         check_algorithm(broken)
 
 
-def test_vowpal_wabbit_learns(in_tmp, interpreted):
+@pytest.mark.parametrize("explorer", ["--epsilon 0.05", "--regcb", "--regcbopt"])
+def test_vowpal_wabbit_learns(explorer, in_tmp, interpreted):
     pytest.importorskip("vowpalwabbit")
-    trials = compare("linear", ["vowpal_wabbit", "uniform"], horizon=1500, seeds=1, n_jobs=1).trials()
+    learner = {"name": "vowpal_wabbit", "arguments": f"{explorer} --quadratic sa"}
+    trials = compare("linear", [learner, "uniform"], horizon=1500, seeds=1, n_jobs=1).trials()
     assert trials["pseudo_regret"][0] < 0.75 * trials["pseudo_regret"][1]

@@ -22,6 +22,15 @@ def test_labels_stay_text_everywhere(in_tmp):
     assert len(list(in_tmp.glob("run/logs/*.parquet"))) == len(HOSTILE)
 
 
+def test_a_label_gets_an_installed_font_that_has_it_or_else_one_note(in_tmp, recwarn):
+    """matplotlib ships a font with the first label's letter, which its default lacks. No font has the second's."""
+    config = compose("environment=switching", "horizon=20", "seeds=2", "n_jobs=1")
+    for label, notes in (("\N{MATHEMATICAL SCRIPT CAPITAL A}", 0), ("\N{CUNEIFORM SIGN UM TIMES ME}\U00018b00", 1)):
+        run(config | {"algorithm": {label: "uniform"}, "out": "run"})
+        assert (in_tmp / "run/report.html").read_text(encoding="utf-8").count("No font") == notes
+    assert not [warning for warning in recwarn if "Glyph" in str(warning.message)]
+
+
 def test_exports_escape_what_their_formats_would_read():
     frame = pd.DataFrame({"@name": [*HOSTILE, "-1"], "value": -1234.5678})
     assert r"\_a\|b" in to_markdown(frame) and "<script>" not in to_markdown(frame) and "-1,235" in to_markdown(frame)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
@@ -248,3 +249,10 @@ def test_memory_does_not_grow_with_the_log():
             tracemalloc.stop()
 
     assert peak(30) < 1.5 * peak(3)
+
+
+def test_a_log_may_be_named_and_costing_is_announced():
+    found = evaluate(
+        "open_bandit", np.int64(0), horizon=3e2, learn=[], constants=0, reward_model=KNeighborsRegressor(2)
+    )
+    assert found.diagnostics["rows"][0] == 300 and any("trained by costing" in each for each in found.warnings)

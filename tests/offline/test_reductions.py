@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 from bandit_lab.experiments.reductions import measure as exact
+from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -114,6 +117,51 @@ def test_a_classifier_without_probabilities_votes_and_unseen_labels_get_nothing(
     x = rng.normal(size=(100, 1))
     predict = fit_probabilities(LinearSVC(), x, 1 + 2 * (x[:, 0] > 0), 4, np.ones(100), rng)
     assert predict(np.array([[-2.0], [2.0]])).tolist() == [[0, 1, 0, 0], [0, 0, 0, 1]]
+
+
+class Gapless(LogisticRegression):
+    """Like XGBoost's classifier, it refuses classes that do not count up from 0."""
+
+    def fit(self, x, y, sample_weight=None):
+        assert set(y) == set(range(len(set(y))))
+        return super().fit(x, y, sample_weight)
+
+
+def test_labels_with_gaps_are_renumbered_for_the_classifier(rng):
+    x = rng.normal(size=(100, 1))
+    predict = fit_probabilities(Gapless(), x, 1 + 2 * (x[:, 0] > 0), 5, np.ones(100), rng)
+    assert predict(np.array([[-2.0], [2.0]])).round().tolist() == [[0, 1, 0, 0, 0], [0, 0, 0, 1, 0]]
+
+
+def test_a_shuffled_search_repeats_under_one_seed_and_leaves_the_global_generator_alone(rng):
+    x, y, legacy = rng.normal(size=(40, 3)), rng.normal(size=40), np.random
+    search = GridSearchCV(Ridge(), {"alpha": np.geomspace(1, 1e3, 10)}, cv=KFold(2, shuffle=True))
+    before = legacy.get_state()[1:3]
+    fits = {fit_means(search, x, y, np.ones(40), np.random.default_rng(1))(x)[0] for _ in range(8)}
+    np.testing.assert_equal(legacy.get_state()[1:3], before)
+    assert len(fits) == 1
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        make_pipeline(StandardScaler(), Ridge()),
+        GridSearchCV(Ridge(), {"alpha": [1]}, cv=2),
+        TransformedTargetRegressor(Ridge()),
+    ],
+)
+def test_a_wrapper_hands_the_weights_on_exactly(wrapped, routing, rng):
+    y = np.arange(100.0) % 2
+    with config_context(enable_metadata_routing=routing):
+        assert fit_means(wrapped, np.ones((100, 1)), y, 1 + 2 * y, rng)(np.ones((1, 1))) == pytest.approx([0.75])
+
+
+def test_argmax_regression_weighs_each_row_by_its_inverse_propensity(rng):
+    """Action 0 pays 1 in the nine rows in ten that have p = 0.9, and 0 where p = 0.1. So it is worth ½, and not 0.9."""
+    rows = [(0, 1.0, 0.9)] * 90 + [(0, 0.0, 0.1)] * 10 + [(1, 0.7, 0.1)] * 10 + [(1, 0.7, 0.9)] * 90
+    log = LoggedBatch.of(Contexts.of(2, np.ones((200, 1))), *zip(*rows, strict=True))
+    assert REDUCTIONS["argmax_regression"](log, BaseLearners(), rng)(log.contexts).all()
 
 
 def test_an_estimator_that_cannot_fit_is_named(rng):

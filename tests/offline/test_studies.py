@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
-from rich.console import Console
 
+from bandit_lab.analysis.terminal import Terminal
 from bandit_lab.api import run_study
 from bandit_lab.cli.config import compose
 from bandit_lab.errors import BanditError
@@ -11,7 +11,8 @@ COLUMNS = ["environment.action=arm", "environment.reward=click", "environment.pr
 
 
 def run(folder, *overrides):
-    console = Console(record=True, width=400)
+    console = Terminal()
+    console.record, console.width = True, 400
     run_study(plan(compose(*overrides, "n_jobs=1"), folder), console)
     return console.export_text()
 

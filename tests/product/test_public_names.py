@@ -10,7 +10,7 @@ import pytest
 import bandit_lab
 from bandit_lab import analysis, stats
 from bandit_lab.cli.help import documented_parameters, help_text
-from bandit_lab.runner.presets import as_component, preset_names
+from bandit_lab.core.presets import as_component, preset_names
 
 ROOT = Path(__file__).parents[2]
 MODULES = (bandit_lab, stats, analysis)

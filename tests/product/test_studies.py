@@ -1,11 +1,12 @@
 """Every study runs at a tiny size, and survives losing its algorithms."""
 
+import re
+
 import pandas as pd
 import pytest
 
 from bandit_lab import compose, run
-from bandit_lab.analysis.claims import VERDICTS
-from bandit_lab.runner.presets import preset_names
+from bandit_lab.core.presets import preset_names
 
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
 STUDIES = compose("experiment=all")["studies"]
@@ -25,7 +26,14 @@ def test_a_study_yields_figures_and_claims(name, in_tmp):
         compose(f"experiment={name}", "size=quick", "seeds=2", "horizon=60", "n_jobs=1", "out=run", *TINY.get(name, []))
     )
     claims = pd.read_csv("run/claims.csv")
-    assert set(claims["verdict"]) <= set(VERDICTS) and claims["measured"].notna().any()
+    measured = claims["verdict"] != "untestable"
+    assert measured.any() and claims["note"][~measured].notna().all()
+    # Where a claim states a plain bound, its verdict must follow from its interval.
+    for claim in claims[claims["verdict"].isin(["holds", "fails"])].itertuples():
+        if bound := re.fullmatch(r"([≤≥>]) (\S+)", str(claim.predicted)):
+            near = pytest.approx(float(bound[2]), rel=1e-5, abs=1e-9)
+            end = claim.high if (bound[1] == "≤") == (claim.verdict == "holds") else claim.low
+            assert end == near or (end < float(bound[2])) == ((bound[1] == "≤") == (claim.verdict == "holds")), claim
     assert list(in_tmp.glob("run/*.pdf")) and all(
         (in_tmp / "run" / figure).exists() for figure in claims["figure"].dropna()
     )

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,11 @@ from hypothesis import strategies as st
 
 from bandit_lab import BanditError, Block, Problem, World, compare
 from bandit_lab.algorithms.epsilon_greedy import EpsilonGreedy
+from bandit_lab.core.presets import preset_names
 from bandit_lab.environments import world
 from bandit_lab.protocols.delay import Delay, delayed
 from bandit_lab.protocols.kinds import build_trial
 from bandit_lab.runner.plan import plan
-from bandit_lab.runner.presets import preset_names
 
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
 SIMULATED = [name for name in preset_names("environment") if name not in ("log", "yahoo", "vw", "open_bandit", "news")]
@@ -94,6 +95,43 @@ def test_rewards_outside_the_unit_interval_need_a_range_and_are_reported_in_it()
         one_trial(Unbounded(), Recorder, horizon=3)
     trial = one_trial(Unbounded((-1, 3)), Recorder, horizon=3)
     assert trial[["reward_0", "reward_1", "reward_2", "reward", "regret"]].tolist() == [0, 0.25, 1, 2, 7]
+
+
+@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (0, np.inf), (3, -1)])
+def test_a_range_that_cannot_scale_rewards_is_refused(bounds):
+    with pytest.raises(BanditError, match="two finite numbers"):
+        one_trial(Unbounded(bounds), Recorder, horizon=3)
+
+
+def test_regret_to_the_best_mean_needs_the_means():
+    @dataclass
+    class Coins:
+        def start(self, seed, horizon):
+            return World(2, lambda t: Block(np.eye(2)[t % 2]), comparator="best mean")
+
+    with pytest.raises(BanditError, match="needs the means"):
+        one_trial(Coins, Recorder, horizon=4)
+
+
+def test_hidden_rewards_cannot_be_reached_through_the_empty_array():
+    class Prying(Recorder):
+        def measures(self):
+            return {"found": self.found}
+
+        def update(self, round, action, reward, p):
+            self.found = round.rewards.base is not None
+
+    assert not one_trial("bernoulli", Prying, horizon=3)["found"]
+
+
+@pytest.mark.parametrize("action_set", ["indexed", "sphere"])
+def test_a_wide_world_holds_only_a_few_rounds_at_a_time(action_set):
+    wide = {"name": "linear", "n_actions": 2000, "n_features": 500, "action_set": action_set}
+    tracemalloc.start()
+    one_trial(wide, {"name": "ftl", "policies": "stumps"}, horizon=20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * (8 * 2000 * 500)
 
 
 def test_no_nan_reaches_a_learner():

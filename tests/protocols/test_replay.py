@@ -97,6 +97,12 @@ def test_more_seeds_do_not_make_a_few_clicks_precise():
     assert many["value_low"] < 0.6 * many["value"] and many["high"] > 2
 
 
+def test_the_interval_on_rewards_that_are_not_clicks_is_the_normal_one():
+    log = log_of(*((500, arm, reward, 0.5) for arm in "AB" for reward in (0.3, 0.7)))
+    row = replayed(log).ectr().iloc[0]
+    assert (row["value_high"] - row["value_low"]) / 2 == pytest.approx(1.96 * 0.2 / np.sqrt(2000), rel=0.02)
+
+
 def test_buckets_split_the_events_and_deployment_teaches_nothing():
     trial = (
         replayed(log_of((500, "A", 1, 0.5), (500, "B", 0, 0.5)), Always, learning=0.3, deployment=0.7).trials().iloc[0]

@@ -50,7 +50,7 @@ def test_a_table_is_read_once_and_again_when_edited():
 @pytest.mark.parametrize(
     ("text", "settings", "message"),
     [
-        (FRUIT, {}, "environment.label"),
+        (FRUIT, {}, "label="),
         (FRUIT, {"label": "knd"}, "Did you mean kind"),
         (FRUIT, {"label": "pear"}, "Unknown column 'pear'"),
         (FRUIT, {"label": "kind", "features": ["kind"]}, "cannot be a feature"),

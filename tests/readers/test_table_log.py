@@ -31,7 +31,7 @@ def test_a_bad_cell_is_named_or_skipped_and_counted(row, column):
 
 
 def test_propensities_are_never_assumed():
-    with pytest.raises(BanditError, match=r"environment\.propensity.*`uniform` or `estimate`"):
+    with pytest.raises(BanditError, match=r"propensity=.*`uniform` or `estimate`"):
         TableLog("log.csv", action="arm", reward="click")
     text = "arm,click\nA,1\nB,0\nC,0\n"
     assert whole(csv_log(text, propensity="uniform")).propensities == [1 / 3] * 3

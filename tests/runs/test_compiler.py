@@ -1,4 +1,4 @@
-"""Three ways in which a cache of machine code can be silently wrong, and what the compiler tells a user."""
+"""Ways in which a cache of machine code can be silently wrong, and what the compiler tells a user."""
 
 import os
 import subprocess
@@ -58,6 +58,14 @@ def test_namesakes_workers_and_edits_never_share_code(program, tmp_path):
     assert len(before) == 2 and cached() == before
     (tmp_path / "helpers/one.py").write_text("AMOUNT = 7\ndef amount(): return AMOUNT\n")
     assert printed(program("one", "two")) == ["7", "2"]
+
+
+@pytest.mark.parametrize("suffix", ["nbc", "nbi"])
+def test_a_damaged_cache_of_machine_code_is_rebuilt(program, tmp_path, suffix):
+    printed(program("one"))
+    (victim,) = tmp_path.glob(f"cache/**/*.{suffix}")
+    victim.write_bytes(victim.read_bytes()[:40])
+    assert printed(program("one")) == ["1"] and victim.stat().st_size > 40
 
 
 def test_a_function_redefined_in_a_notebook_is_compiled_again():

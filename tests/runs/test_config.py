@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bandit_lab import BanditError, compare, compose, run
+from bandit_lab import BanditError, TableLog, compare, compose, run
+from bandit_lab.core.presets import preset_names
 from bandit_lab.runner.plan import plan
-from bandit_lab.runner.presets import preset_names
 
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
 SMALL = ("environment=switching", "algorithm=exp4p", "horizon=50", "seeds=2", "n_jobs=1")
@@ -114,12 +114,34 @@ def test_python_takes_numpys_numbers_a_lone_spec_and_a_null_in_a_grid():
     assert (results.distinct("horizon"), results.distinct("p_min")) == ([10, 20], ["default", 0.25])
 
 
-def test_a_failed_analysis_leaves_no_table_of_an_earlier_run(in_tmp):
-    run(compose(*SMALL, "out=run"))
-    (in_tmp / "broken.py").write_text("def analyse(results, report):\n    1 / 0\n")
-    with pytest.raises(BanditError, match=r"ZeroDivisionError.*broken.py, line 2"):
-        run(compose(*SMALL, "algorithm=ucb1", "out=run", "analysis=broken.py"))
-    assert pd.read_csv("run/summary.csv")["algorithm"].tolist() == ["ucb1"] and not (in_tmp / "run/tail.png").exists()
+def test_whole_numbers_may_be_numpys_or_floats_and_out_may_be_none():
+    numbers = {
+        "horizon": np.int64(50),
+        "seeds": 1e1,
+        "first_seed": np.int32(2),
+        "checkpoints": 5.0,
+        "delay": np.int8(1),
+    }
+    trials = compare(
+        {"name": "needle", "n_policies": 1e2}, {"name": "eftl", "tau": 1e1}, out=None, n_jobs=np.int64(1), **numbers
+    ).trials()
+    assert trials["seed"].tolist() == list(range(2, 12)) and set(trials["rounds"]) == {50}
+    with pytest.raises(BanditError, match="whole number"):
+        compare("switching", "exp4p", seeds=2.5)
+
+
+def test_a_missing_parameter_is_spelled_for_whoever_asked(cli):
+    with pytest.raises(BanditError, match='A log needs action="COLUMN", reward="COLUMN"') as error:
+        TableLog("clicks.csv", propensity="p")
+    assert "environment." not in str(error.value)
+    said = cli("experiment=evaluate", "environment.path=clicks.csv", "environment.propensity=p", fails=True)
+    assert "A log needs environment.action=COLUMN environment.reward=COLUMN." in said
+
+
+@pytest.mark.parametrize("name", ["linucb", "ftl", "exp3p", "eftl"])
+def test_a_prior_that_would_be_ignored_is_refused(name):
+    with pytest.raises(BanditError, match="`prior` has no effect"):
+        compare("switching", {"name": name, "prior": [1, 9]})
 
 
 def test_a_glob_is_found_from_a_folder_with_brackets(in_tmp, monkeypatch):

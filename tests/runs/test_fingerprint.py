@@ -1,4 +1,5 @@
 import collections
+import dataclasses
 import functools
 import re
 import subprocess
@@ -10,8 +11,9 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import Ridge
 
-from bandit_lab.compiler import fingerprint as module
-from bandit_lab.compiler.fingerprint import adopt, fingerprint
+from bandit_lab.compiler import origins
+from bandit_lab.compiler.fingerprint import fingerprint
+from bandit_lab.compiler.origins import adopt
 
 
 class Holder:
@@ -20,6 +22,16 @@ class Holder:
 
     def get(self):
         return self.value
+
+
+@dataclasses.dataclass
+class Record:
+    pass
+
+
+def with_attribute(owner, value):
+    owner.scale = value
+    return owner
 
 
 @pytest.mark.parametrize(
@@ -36,6 +48,11 @@ class Holder:
         lambda n: functools.partial(max, n),
         lambda n: types.SimpleNamespace(n=n),
         lambda n: collections.deque([n]),
+        lambda n: dict.fromkeys([n, 3 - n]),
+        lambda n: with_attribute(lambda: 0, n),
+        lambda n: with_attribute(Record(), n),
+        lambda n: eval(f"lambda {'a, b' if n == 1 else 'b, a'}: {'a - b' if n == 1 else 'b - a'}", {}),
+        lambda n: functools.cache(lambda: n),
         lambda n: re.compile("a" * n),
     ],
 )
@@ -47,7 +64,7 @@ def test_an_installed_plug_in_is_followed_once_adopted(monkeypatch):
     plug_in = types.ModuleType("installed_plug_in")
     plug_in.__file__ = np.__file__
     monkeypatch.setitem(sys.modules, plug_in.__name__, plug_in)
-    monkeypatch.setattr(module, "_own_packages", set(module._own_packages))
+    monkeypatch.setattr(origins, "_adopted", set(origins._adopted))
 
     def version(number):
         exec(f"def build(problem): return {number}", vars(plug_in))
@@ -60,9 +77,15 @@ def test_an_installed_plug_in_is_followed_once_adopted(monkeypatch):
 
 def test_every_studys_keys_are_the_same_in_another_process():
     program = (
-        "from bandit_lab import compose; from bandit_lab.runner import keys, plan; known = keys.Keys()\n"
+        "from bandit_lab import compose; from bandit_lab.runner import dependencies, plan; known = {}\n"
         "for name in compose('experiment=all')['studies']:\n"
-        "    print(*(known.of(each.config, None) for each in plan.plan(compose(f'experiment={name}'), '').settings))"
+        "    settings = plan.plan(compose(f'experiment={name}'), '').settings\n"
+        "    print(*(dependencies.Dependencies(each.config, known).fingerprint for each in settings))"
     )
     first, second = (subprocess.check_output([sys.executable, "-c", program]) for _ in range(2))
     assert first == second and len(set(first.split())) > 100
+
+
+def test_what_is_too_deep_to_describe_is_never_taken_for_unchanged():
+    chain = functools.reduce(lambda inner, _: [inner], range(5000), [])
+    assert fingerprint(chain) != fingerprint(chain)

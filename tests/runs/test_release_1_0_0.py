@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bandit_lab.analysis.scripts import load_analysis
-from bandit_lab.runner.presets import resolved
+from bandit_lab.analysis.scripts import Script
+from bandit_lab.core.presets import resolved
 
 RELEASE = Path(__file__).with_name("release-1.0.0")
 NAMES = json.loads((RELEASE / "names.json").read_text())
@@ -15,7 +15,7 @@ NAMES = json.loads((RELEASE / "names.json").read_text())
 
 def test_every_target_and_analysis_still_resolves():
     assert all(callable(resolved({"_target_": target})["_target_"]) for target in NAMES["targets"])
-    assert all(callable(load_analysis(name)) for name in NAMES["analyses"])
+    assert all(not Script(name).is_users for name in NAMES["analyses"])
 
 
 @pytest.mark.parametrize("manifest", sorted(RELEASE.glob("*/manifest.json")), ids=lambda path: path.parent.name)

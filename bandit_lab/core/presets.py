@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import pkgutil
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 import yaml
 
 from bandit_lab.core.components import TARGET, Component, Spec, as_data
+from bandit_lab.core.moved_targets import MOVED_TARGETS
 from bandit_lab.core.paths import CONFIGS
 from bandit_lab.errors import BanditError, require, require_choice
-from bandit_lab.runner.moved_targets import MOVED_TARGETS
 
 POLICY_CLASSES = {
     "constants": "bandit_lab.core.problem.constants",
@@ -125,6 +126,10 @@ def as_component(group: str, value: Any) -> Component:
 def _imported(target: Any) -> Any:
     if not isinstance(target, str):
         return target
+    require(
+        not target.startswith("__main__.") or hasattr(sys.modules["__main__"], target.split(".")[1]),
+        f"{target} was defined in a script or a notebook, so only that can run it again.",
+    )
     try:
         return pkgutil.resolve_name(MOVED_TARGETS.get(target, target))
     except Exception as error:

@@ -1,0 +1,103 @@
+"""Compiles a function behind an entry that takes flat arguments, and keeps the machine code on disk."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from bandit_lab.compiler.copies import versioned_copy
+from bandit_lab.compiler.extensions import borrow
+from bandit_lab.compiler.fingerprint import fingerprint
+from bandit_lab.compiler.origins import is_own
+from bandit_lab.errors import BanditError
+
+_by_version: dict[str, Callable] = {}
+
+
+def entry_point(function: Callable, shapes: tuple, leaves: list[object]) -> Callable:
+    """The machine code of `function`, to be called with the `leaves`, from which it rebuilds the NamedTuples.
+
+    numba's disk cache watches one file and shares one index among a function's signatures. So each version of the
+    code, for each signature, gets an entry with a name of its own: no edit goes unseen, and no two workers collide.
+    """
+    signature, classes = tuple(map(numba.typeof, leaves)), list(_classes_in(shapes))
+    version = fingerprint(function, str(shapes), classes, np.__version__, numba.__version__)
+    if version not in _by_version:
+        # One class of the user's has the whole loop checked, since it may hand a short array to a built-in helper.
+        checked = any(cls._check_bounds and not is_own(cls.__module__) for cls in classes)
+        entry = _flat_entry(function, shapes, checked)
+        entry.__qualname__ = f"{function.__name__}_{version}"
+        _by_version[version] = _compiled(entry, signature)
+    return _by_version[version]
+
+
+def _classes_in(shapes: tuple) -> Iterator[Any]:
+    for kind, *rest in shapes:
+        if isinstance(kind, type):
+            yield kind
+            yield from _classes_in(rest[0])
+
+
+def _flat_entry(function: Callable, shapes: tuple, checked: bool) -> Callable:
+    scope: dict[str, Any] = {"__name__": __name__, "function": versioned_copy(function, checked)}
+    parameters: list[str] = []
+
+    def rebuild(shape: tuple) -> str:
+        if isinstance(shape[0], str):
+            parameters.append(name := f"leaf{len(parameters)}")
+            if shape[0] == "scalar":
+                return name
+            scope[f"borrow_{name}"] = borrow(shape[1])
+            return f"borrow_{name}({name})"
+        scope[name := f"tuple{len(scope)}"] = versioned_copy(shape[0], checked)
+        return f"{name}(({', '.join(map(rebuild, shape[1])) or 0},))"  # numba cannot pass an empty tuple.
+
+    arguments = ", ".join(map(rebuild, shapes))
+    exec(compile(f"def entry({', '.join(parameters)}): return function({arguments})", __file__, "exec"), scope)
+    return scope["entry"]
+
+
+def _compiled(function: Callable, signature: tuple, attempts: int = 3) -> Callable:
+    """A cached copy that cannot be read is deleted. If even that does not help, the last attempt uses no cache."""
+    entry = numba.njit(function, error_model="numpy", nogil=True)
+    if attempts > 1:
+        with contextlib.suppress(RuntimeError):  # No folder can be written, not even the user's cache.
+            entry.enable_caching()
+    try:
+        entry.compile(signature)
+    except (numba.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
+        raise BanditError(_explain(str(error))) from error
+    except Exception:
+        # If there is a signature, then only saving failed, as it does on a full disk.
+        if not entry.signatures:
+            if not (folder := entry.stats.cache_path):
+                raise
+            for file in Path(folder).glob(f"*.{function.__qualname__}-*"):
+                with contextlib.suppress(OSError):
+                    file.unlink()
+            return _compiled(function, signature, attempts - 1)
+    if _holds_array(entry.nopython_signatures[0].return_type):
+        raise TypeError("A compiled function must not return an array, which may be a view of a borrowed one.")
+    return entry.get_overload(signature)
+
+
+def _holds_array(kind: Any) -> bool:
+    return isinstance(kind, numba.types.Array) or any(map(_holds_array, getattr(kind, "types", ())))
+
+
+def _explain(report: str) -> str:
+    """The innermost cause in numba's long report, and where it is."""
+    lines = [line.strip() for line in re.sub(r"\x1b\[\d+m", "", report).splitlines() if line.strip()]
+    place = next((at for at, line in enumerate(lines) if line.startswith('File "')), len(lines))
+    starts = [at for at, line in enumerate(lines[:place]) if "Failed in nopython mode" in line]
+    cause, *rest = lines[starts[-1] + 1 if starts else 0 :]
+    if cause.startswith("No implementation of function") and rest:
+        cause = f"numba has no {rest[0].removeprefix('>>> ')}"
+    source = [lines[at - 1] for at in range(place, len(lines)) if lines[at] == "^"]
+    where = " ".join(lines[place : place + 1] + source[:1])
+    advice = "Use only numbers, arrays and what numba supports, or remove @compiled to run it as plain Python."
+    return f"Could not compile: {re.sub(r'_[0-9a-f]{20}', '', cause)[:300]}\n  {where}\n{advice}"

@@ -1,0 +1,75 @@
+"""Writing, locking and identifying files."""
+
+import contextlib
+import errno
+import hashlib
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+import platformdirs
+
+from bandit_lab.compiler.fingerprint import digest
+
+_QUICKLY_HASHED = 2**20
+
+
+def write_atomically(path: Path, content: bytes, durable: bool = False) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[bool]:
+    """Take turns with other processes. Some cluster file systems have no locks, and there this yields False at once."""
+    with contextlib.ExitStack() as stack:
+        held = False
+        try:
+            held = stack.enter_context(filelock.FileLock(path)) is not None
+        except NotImplementedError:
+            pass
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+                raise
+        yield held
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("BANDIT_LAB_CACHE") or platformdirs.user_cache_dir("bandit-lab")).expanduser()
+
+
+def file_stamp(file: Path) -> tuple[int, int, int]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def sha256_of(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def file_checksum(file: Path) -> str:
+    """The SHA-256 of a file. That of a large file is remembered until its size or times change."""
+    stamp = file_stamp(file)
+    if stamp[0] <= _QUICKLY_HASHED:
+        return sha256_of(file)
+    memo = cache_folder() / "checksums" / digest(str(file.resolve()), *stamp)
+    with contextlib.suppress(OSError):
+        if re.fullmatch(b"[0-9a-f]{64}", known := memo.read_bytes()):
+            return known.decode()
+    checksum = sha256_of(file)
+    with contextlib.suppress(OSError):
+        write_atomically(memo, checksum.encode())
+    return checksum

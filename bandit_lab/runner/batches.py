@@ -1,0 +1,112 @@
+"""Runs one batch of seeds, in a worker or in the process that planned it."""
+
+import functools
+import importlib
+import os
+import sys
+import uuid
+from collections import deque
+from typing import NamedTuple
+
+import cloudpickle
+from threadpoolctl import threadpool_limits
+
+from bandit_lab.compiler import jit
+from bandit_lab.compiler.fingerprint import library_stamp
+from bandit_lab.compiler.interrupts import interruptibly
+from bandit_lab.compiler.origins import users_modules
+from bandit_lab.errors import BanditError, collecting_notes
+from bandit_lab.logs.log import Log
+from bandit_lab.protocols.kinds import build_environment, build_trial
+from bandit_lab.protocols.trial import Record, TrialConfig
+from bandit_lab.runner import store
+from bandit_lab.runner.failures import describe_error
+from bandit_lab.runner.watching import Seen, at_import, watching
+
+MAX_FAILURES_PER_BATCH = 20
+_THIS_PROCESS = uuid.uuid4().hex
+
+
+class Origin(NamedTuple):
+    """The run that a batch belongs to. A worker outlives a run, and must not carry its state into the next."""
+
+    run: str
+    process: str
+    folder: str | None
+    """The current folder, and below it the import path. They are None for a worker that may be on another machine."""
+    path: tuple[str, ...] | None
+
+    @classmethod
+    def here(cls, local: bool) -> "Origin":
+        return cls(uuid.uuid4().hex, _THIS_PROCESS, *((os.getcwd(), tuple(sys.path)) if local else (None, None)))  # noqa: PTH109
+
+
+class Batch(NamedTuple):
+    setting: int
+    seeds: tuple[int, ...]
+    data_checksum: str | None
+    runs_users_machine_code: bool
+    origin: Origin
+
+
+class Outcome(NamedTuple):
+    setting: int
+    seeds: tuple[int, ...]
+    finished: int
+    file: bytes | None
+    failures: list[tuple[int, str]]
+    seen: Seen
+    data_changed: bool
+
+
+def data_checksum(config: TrialConfig) -> str | None:
+    environment = build_environment(config)
+    if hasattr(environment, "checksum"):
+        return environment.checksum()
+    return environment.describe().checksum if isinstance(environment, Log) else None
+
+
+def run_batch(batch: Batch, config: TrialConfig | bytes) -> Outcome:
+    if batch.origin.process != _THIS_PROCESS:
+        _join(batch.origin)
+    jit.notice_edits()
+    # The run has already shown each setting's notes, once.
+    with threadpool_limits(1), collecting_notes(), watching() as seen:
+        try:
+            loaded = cloudpickle.loads(config) if isinstance(config, bytes) else config
+        except Exception as error:
+            raise BanditError(f"A worker cannot load the code that it was sent: {describe_error(error)}") from error
+        work = functools.partial(_records, loaded, batch.seeds)
+        records, failures = interruptibly(work) if batch.runs_users_machine_code else work()
+        changed = bool(records) and batch.data_checksum is not None and data_checksum(loaded) != batch.data_checksum
+    file = store.encode(records) if records else None
+    return Outcome(batch.setting, batch.seeds, len(records), file, failures, seen, changed)
+
+
+def _records(config: TrialConfig, seeds: tuple[int, ...]) -> tuple[list[Record], list[tuple[int, str]]]:
+    records: list[Record] = []
+    failures: list[tuple[int, str]] = []
+    waiting = deque(seeds)
+    while waiting and len(failures) < MAX_FAILURES_PER_BATCH:
+        try:
+            for record in build_trial(config).run(tuple(waiting)):
+                records.append({**record, "seed": waiting.popleft()})
+        except Exception as error:
+            located = jit.locate(error, lambda: list(build_trial(config).run([waiting[0]])))
+            failures.append((waiting.popleft(), describe_error(located)))
+            if located is not error:
+                break  # Finding a line is slow, and the other seeds would most likely show the same one.
+    return records, failures
+
+
+@functools.lru_cache(maxsize=1)
+def _join(origin: Origin) -> None:
+    """Start a new run in a worker, by forgetting the user's modules that an earlier one made it import."""
+    if origin.folder and origin.path:
+        os.chdir(origin.folder)
+        sys.path[:] = origin.path
+    for name, namespace in users_modules().items():
+        if namespace["__file__"] in at_import:
+            del sys.modules[name]
+    importlib.invalidate_caches()
+    library_stamp.cache_clear()

@@ -1,0 +1,131 @@
+"""A user's compiled learner cannot read or write out of bounds, see hidden rewards, or ignore Ctrl-C."""
+
+import inspect
+import signal
+import subprocess
+import sys
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pytest
+
+from bandit_lab import BanditError, compare, compiled
+from bandit_lab.compiler import jit
+
+pytestmark = pytest.mark.usefixtures("in_tmp")
+
+
+@numba.njit
+def element(array, index):
+    return array[index]  # helper
+
+
+@compiled
+class Faulty(NamedTuple):
+    fault: int
+    history: np.ndarray
+
+    @classmethod
+    def build(cls, problem, fault):
+        return cls(fault, np.zeros(20_000))
+
+    def predict(self, round, p):
+        p[0] = 1.0
+        if self.fault == 0:
+            p[0] += 0 * round.rewards[0]  # peeks in predict
+
+    def update(self, round, action, reward, p):
+        if self.fault == 1:
+            self.history[0] = round.rewards[1]  # peeks in update
+        if self.fault == 2:
+            self.history[round.t] = reward  # overflows in the second block
+        if self.fault == 3:
+            self.history[0] = element(p, 2)
+
+
+def line_marked(comment):
+    lines = inspect.getsource(sys.modules[__name__]).splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"# {comment}"))
+
+
+@pytest.mark.parametrize(
+    ("fault", "comment"),
+    list(enumerate(["peeks in predict", "peeks in update", "overflows in the second block", "helper"])),
+)
+def test_an_index_out_of_bounds_is_an_error_that_names_its_line(fault, comment):
+    with pytest.raises(BanditError, match=rf"IndexError.*\(test_safety.py, line {line_marked(comment)}\)") as error:
+        compare("bernoulli", {"_target_": Faulty, "fault": fault}, horizon=100_000, seeds=3, n_jobs=1)
+    assert ("needs_all_rewards" in str(error.value)) == ("peeks" in comment)
+
+
+class Reader(NamedTuple):
+    values: np.ndarray
+
+    def at(self, index):
+        return self.values[index]
+
+
+def test_the_checks_can_be_switched_off():
+    def read(reader):
+        return reader.at(2)
+
+    # The index is past the end of the view, but inside the array that it is cut from.
+    short = np.arange(5.0)[:2]
+    assert jit.call(read, compiled(check_bounds=False)(type("Unchecked", (Reader,), {}))(short)) == 2
+    with pytest.raises(IndexError):
+        jit.call(read, compiled(type("Checked", (Reader,), {}))(short))
+
+
+def test_arrays_in_each_memory_order_get_their_own_machine_code():
+    def corner(table):
+        return table[1, 0]
+
+    table = np.arange(12.0).reshape(3, 4)
+    assert [jit.call(corner, view) for view in (table, table.T, table[:, 1::2], table.T)] == [4, 1, 5, 1]
+
+
+def test_a_borrowed_array_is_never_returned():
+    with pytest.raises(TypeError, match="must not return an array"):
+        jit.call(lambda values: (1, values[:1]), np.ones(3))
+
+
+ENDLESS = """
+from typing import NamedTuple
+import numpy as np
+from bandit_lab import compiled
+
+@compiled
+class Endless(NamedTuple):
+    x: np.ndarray
+
+    @classmethod
+    def build(cls, problem):
+        return cls(np.ones(1))
+
+    def predict(self, round, p):
+        print("started")
+        while self.x[0] > 0:
+            self.x[0] = np.sqrt(self.x[0] + 1)
+
+    def update(self, round, action, reward, p):
+        pass
+"""
+
+
+def test_ctrl_c_stops_an_endless_compiled_loop(in_tmp):
+    (in_tmp / "endless.py").write_text(ENDLESS)
+    arguments = ["environment=bernoulli", "+algorithm.mine={_target_:endless.Endless}", "n_jobs=1"]
+    with subprocess.Popen(
+        [sys.executable, "-u", "-m", "bandit_lab", *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        try:
+            assert process.stdout.readline().strip() == "started"
+            process.send_signal(signal.SIGINT)
+            assert "Interrupted" in process.communicate(timeout=120)[1] and process.returncode == 130
+        finally:
+            process.kill()
