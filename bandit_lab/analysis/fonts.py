@@ -1,5 +1,6 @@
 """Finds installed fonts for the characters that a figure's own font lacks, such as Chinese ones in a label."""
 
+import contextlib
 import functools
 import warnings
 
@@ -10,8 +11,7 @@ from matplotlib.text import Text
 from bandit_lab.errors import warn
 
 NO_FONT = (
-    "No font that matplotlib knows has all the characters of the labels, so figures show boxes for some. "
-    "Install one, such as Noto Sans CJK, and delete matplotlib's cache folder."
+    "No font on this computer can draw the whole of each label, so figures show boxes. Try installing Noto Sans CJK."
 )
 
 
@@ -33,11 +33,19 @@ def find_fonts(artist: Artist) -> None:
 @functools.cache
 def _family_with(character: str) -> str | None:
     # The Last Resort font has a box for every character.
-    fonts = [
-        font for font in font_manager.fontManager.ttflist if font.style == "normal" and "Last Resort" not in font.name
-    ]
+    fonts = [font for font in _installed_fonts() if font.style == "normal" and "Last Resort" not in font.name]
     fonts.sort(key=lambda font: (font.weight != 400, "Sans" not in font.name, font.name))
     return next((font.name for font in fonts if ord(character) in _characters_in(font.fname)), None)
+
+
+@functools.cache
+def _installed_fonts() -> list[font_manager.FontEntry]:
+    """matplotlib lists the fonts once and for all, so it lacks those that were installed later."""
+    manager = font_manager.fontManager
+    for file in sorted(set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}):
+        with contextlib.suppress(OSError, RuntimeError, NotImplementedError):
+            manager.addfont(file)
+    return manager.ttflist
 
 
 @functools.lru_cache(maxsize=16)

@@ -72,7 +72,7 @@ def test_json_values_are_kept_as_typed_and_may_be_nested_or_absent():
 
 def test_another_encoding_is_named_and_then_read():
     for encoding in ("cp1252", "utf-16"):
-        with pytest.raises(BanditError, match=f"not utf-8 text.*encoding={encoding}"):
+        with pytest.raises(BanditError, match=f"not utf-8 text.*encoding='{encoding}'"):
             csv_log(CLEAN.encode(encoding)).describe()
         assert whole(csv_log(CLEAN.encode(encoding), encoding=encoding)) == whole(csv_log(CLEAN))
 
