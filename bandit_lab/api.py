@@ -6,7 +6,7 @@ from typing import Any
 
 from bandit_lab.analysis import overview
 from bandit_lab.analysis.report import Report
-from bandit_lab.analysis.results import Results
+from bandit_lab.analysis.results import Results, loadable
 from bandit_lab.analysis.scripts import Script
 from bandit_lab.analysis.terminal import Terminal
 from bandit_lab.core.presets import as_spec, labelled
@@ -122,7 +122,7 @@ def run_study(
             report.note(caveat)
         try:
             if figures and list(results):
-                with report.optional("The rest of the analysis"):
+                with report.optional("The rest of the analysis"), loadable(results):
                     (script.analyse if script else overview.analyse)(results, report)
         except BanditError as error:
             _keep_last_outputs(outputs, failure := failure or error)
@@ -131,7 +131,9 @@ def run_study(
         outputs.swap_in(draft, manifest | {"finished": not failure})
     trials.discard_superseded()
     reused = max(sum(len(each.trials) for each in results) - trials.computed, 0)
-    terminal.say(f"{trials.computed:,} trials computed, {reused:,} reused. Results: {study.folder}")
+    terminal.say(
+        f"{trials.computed:,} trial{'s' * (trials.computed != 1)} computed, {reused:,} reused. Results: {study.folder}"
+    )
     if failure:
         raise failure
     return results

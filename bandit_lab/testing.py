@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bandit_lab.compiler.interrupts import interruptibly
 from bandit_lab.compiler.jit import is_compiled, notice_edits
 from bandit_lab.compiler.origins import adopt
 from bandit_lab.core.arrays import Floats, Ints
@@ -163,7 +162,7 @@ def _online_checks(trial: OnlineTrial, compile_too: bool) -> Iterator[str]:
     yield "takes late updates, out of order"
     if compile_too and is_compiled(trial.start(SEED).built.learner):
         require(
-            same(interruptibly(lambda: decisions(lambda built: built.learner))),
+            same(decisions(lambda built: built.learner)),
             "Compiled, it decides differently than as Python.",
         )
         yield "decides the same when compiled"

@@ -1,5 +1,6 @@
 """A stored run, as tidy tables."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -194,4 +195,17 @@ def load(folder: str | Path) -> Results:
         >>> load("stored")
         <Results: 3 trials of 1 setting>
     """
-    return Results(Path(folder), store.read_manifest(Path(folder)))
+    return Results(Path(folder), _being_analysed.get(Path(folder).resolve()) or store.read_manifest(Path(folder)))
+
+
+_being_analysed: dict[Path, dict[str, Any]] = {}
+
+
+@contextlib.contextmanager
+def loadable(results: Results) -> Iterator[None]:
+    """A run's manifest is stored after its analysis. A script that calls `load` must not get the last run instead."""
+    _being_analysed[folder := results.folder.resolve()] = results.manifest
+    try:
+        yield
+    finally:
+        _being_analysed.pop(folder, None)

@@ -23,6 +23,7 @@ from bandit_lab.runner import provenance, store
 from bandit_lab.runner.plan import plan
 
 _DATA_KEYS = ("environment.path", "environment.action_features")
+KEEP_THE_ORIGINAL = "this repeat must not replace the original run. Choose another folder with `out`."
 Manifest = Mapping[str, Any]
 
 
@@ -41,19 +42,23 @@ def repeat(typed: Mapping[str, Any], overrides: list[str], out: Path, terminal: 
         )
         config["environment"] |= moved
     # Reusing the very trials that are to be checked would prove nothing.
-    config["fresh"] |= out.resolve() == folder.resolve()
-    _choose_code(then, folder, config, trusted, terminal)
+    config["fresh"] |= (in_place := out.resolve() == folder.resolve())
+    other_code = _unlike_the_copy(then, config)
+    require(not (in_place and other_code), f"The code has changed, so {KEEP_THE_ORIGINAL}")
+    _choose_code(then, other_code, folder, config, trusted, terminal)
     require_consent(config, folder, trusted, terminal)
     with collecting_notes():
         original = {_identity(each.labels): each.trials for each in Results(folder, dict(then))}
 
-    def require_same_data(planned: Manifest) -> None:
+    def approve(planned: Manifest) -> None:
         if any(_data_differences(then, planned)):
             raise BanditError(
                 "\n  ".join(["The run was not repeated, because its data differs:", *_differences(then, planned)])
             )
+        if in_place and "code" in then:
+            require(then["versions"] == planned["versions"], f"The versions have changed, so {KEEP_THE_ORIGINAL}")
 
-    results = run_study(plan(config, out), terminal, approve=require_same_data)
+    results = run_study(plan(config, out), terminal, approve=approve)
     now = store.read_manifest(out)
     differences = list(_differences(then, now))
     recorded = "The code, the data and the versions" if "code" in then else "The data and the versions"
@@ -78,20 +83,35 @@ def _relocated(value: Any, then: str | None) -> Any:
     return value
 
 
-def _choose_code(then: Manifest, folder: Path, config: dict[str, Any], trusted: bool, terminal: Terminal) -> None:
-    """With trust, the copy in the folder takes the place of the user's files, unless those are the same."""
-    script = next((name for name in then.get("code", {}) if name.startswith(provenance.ANALYSIS)), None)
+def _analysis_script(manifest: Manifest) -> str | None:
+    return next((name for name in manifest.get("code", {}) if name.startswith(provenance.ANALYSIS)), None)
+
+
+def _unlike_the_copy(then: Manifest, config: Mapping[str, Any]) -> dict[str, Path | None]:
+    """Each of the original's source files that differs here, with its path here if it has one."""
 
     def here(name: str) -> Path | None:
         below = name.removeprefix(f"{provenance.CODE}/")
-        places = [Path(config["analysis"])] if name == script else [Path(root, below) for root in sys.path]
+        is_script = name == _analysis_script(then)
+        places = [Path(config["analysis"])] if is_script else [Path(root, below) for root in sys.path]
         return next((place for place in places if place.is_file()), None)
 
     found = {name: here(name) for name in then.get("code", {})}
-    unlike = [name for name, file in found.items() if file is None or sha256_of(file) != then["code"][name]]
+    return {name: file for name, file in found.items() if file is None or sha256_of(file) != then["code"][name]}
+
+
+def _choose_code(
+    then: Manifest,
+    unlike: dict[str, Path | None],
+    folder: Path,
+    config: dict[str, Any],
+    trusted: bool,
+    terminal: Terminal,
+) -> None:
+    """With trust, the copy in the folder takes the place of the user's files, unless those are the same."""
     if not unlike or not (folder / provenance.FOLDER).is_dir():
         return
-    named = ", ".join(map(_shown, unlike))
+    named, script = ", ".join(map(_shown, unlike)), _analysis_script(then)
     if trusted:
         terminal.say(
             f"These files are missing or differ here, so the copy in {folder / provenance.FOLDER} runs: {named}"
@@ -101,7 +121,8 @@ def _choose_code(then: Manifest, folder: Path, config: dict[str, Any], trusted: 
         config["analysis"] = str(folder / script) if script else config.get("analysis")
         return
     advice = f"The original code is in {folder / provenance.FOLDER}. Read it, and add trust=true to run it."
-    require(any(found.values()), f"This run needs code that is not here: {named}. {advice}")
+    has_some = any(unlike.values()) or len(unlike) < len(then["code"])
+    require(has_some, f"This run needs code that is not here: {named}. {advice}")
     terminal.say(f"These files are missing or differ here: {named}. {advice}")
 
 

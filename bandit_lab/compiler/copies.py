@@ -6,7 +6,7 @@ functions a copy mentions are copied too, and so are compiled with it.
 
 import contextlib
 from collections.abc import Iterator
-from types import FunctionType, ModuleType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -19,8 +19,10 @@ from bandit_lab.compiler.origins import is_library
 # Inlining makes a loop and its learner one function. NumPy's error model spares each division a test for zero.
 _OPTIONS: Any = {"forceinline": True, "error_model": "numpy"}
 _copies: dict[str, Any] = {}
-_jitted_helpers: list[tuple[dict[str, Any], str]] = []
-"""The namespace and name of each helper that the user compiled with numba themselves."""
+Place = tuple[dict[str, Any], str] | CellType
+"""Where a function finds a value: under a name in a module, or in a cell of its closure."""
+_jitted_helpers: list[Place] = []
+"""The helpers that the user compiled with numba themselves."""
 
 
 def versioned_copy(original: Any, checked: bool) -> Any:
@@ -39,7 +41,8 @@ def _copy_class(cls: Any, name: str, checked: bool) -> None:
 
 def _copy_function(original: Any, name: str, checked: bool) -> None:
     function, scope = getattr(original, "py_func", original), dict[str, Any](__name__=__name__)
-    copy = FunctionType(function.__code__, scope, name, function.__defaults__, function.__closure__)
+    cells = [(cell, CellType()) for cell in function.__closure__ or ()]
+    copy = FunctionType(function.__code__, scope, name, function.__defaults__, tuple(new for _, new in cells))
     copy.__qualname__ = name
     if is_jitted(original):
         options: Any = original.targetoptions | {"boundscheck": checked, "locals": original.locals}
@@ -50,20 +53,22 @@ def _copy_function(original: Any, name: str, checked: bool) -> None:
     names = names_in(function.__code__) - {"__name__"}
     modules: dict[ModuleType, ModuleType] = {}
 
-    def stand_in(namespace: dict[str, Any], key: str, value: Any) -> Any:
+    def stand_in(place: Place, value: Any) -> Any:
         if isinstance(value, ModuleType) and not is_library(value.__name__):
             if value not in modules:
                 modules[value] = ModuleType(f"{value.__name__}_{name}")
                 attributes = attributes_of(value, names).items()
-                vars(modules[value]).update({key: stand_in(vars(value), key, each) for key, each in attributes})
+                vars(modules[value]).update({key: stand_in((vars(value), key), each) for key, each in attributes})
             return modules[value]
         if checked and is_jitted(value) and _is_plain_function(value.py_func):
-            _jitted_helpers.append((namespace, key))
+            _jitted_helpers.append(place)
             return versioned_copy(value, checked)
         return versioned_copy(value, checked) if _is_plain_function(value) else value
 
     namespace = function.__globals__
-    scope.update({key: stand_in(namespace, key, namespace[key]) for key in names if key in namespace})
+    scope.update({key: stand_in((namespace, key), namespace[key]) for key in names if key in namespace})
+    for cell, new in cells:
+        new.cell_contents = stand_in(cell, cell.cell_contents)
 
 
 def _is_plain_function(value: object) -> bool:
@@ -73,11 +78,22 @@ def _is_plain_function(value: object) -> bool:
 @contextlib.contextmanager
 def helpers_interpreted() -> Iterator[None]:
     """Called from Python, a helper that the user compiled would check no index."""
-    originals = [(namespace, key, namespace[key]) for namespace, key in _jitted_helpers if is_jitted(namespace[key])]
-    for namespace, key, helper in originals:
-        namespace[key] = helper.py_func
+    originals = [(place, helper) for place in _jitted_helpers if is_jitted(helper := _value_at(place))]
+    for place, helper in originals:
+        _put(place, helper.py_func)
     try:
         yield
     finally:
-        for namespace, key, helper in originals:
-            namespace[key] = helper
+        for place, helper in originals:
+            _put(place, helper)
+
+
+def _value_at(place: Place) -> Any:
+    return place.cell_contents if isinstance(place, CellType) else place[0].get(place[1])
+
+
+def _put(place: Place, value: object) -> None:
+    if isinstance(place, CellType):
+        place.cell_contents = value
+    else:
+        place[0][place[1]] = value

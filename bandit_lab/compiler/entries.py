@@ -24,7 +24,7 @@ def entry_point(function: Callable, shapes: tuple, leaves: list[object]) -> Call
     numba's disk cache watches one file and shares one index among a function's signatures. So each version of the
     code, for each signature, gets an entry with a name of its own: no edit goes unseen, and no two workers collide.
     """
-    signature, classes = tuple(map(numba.typeof, leaves)), list(_classes_in(shapes))
+    signature, classes = tuple(map(numba.typeof, leaves)), list(classes_in(shapes))
     version = fingerprint(function, str(shapes), classes, np.__version__, numba.__version__)
     if version not in _by_version:
         # One class of the user's has the whole loop checked, since it may hand a short array to a built-in helper.
@@ -35,11 +35,11 @@ def entry_point(function: Callable, shapes: tuple, leaves: list[object]) -> Call
     return _by_version[version]
 
 
-def _classes_in(shapes: tuple) -> Iterator[Any]:
+def classes_in(shapes: tuple) -> Iterator[Any]:
     for kind, *rest in shapes:
         if isinstance(kind, type):
             yield kind
-            yield from _classes_in(rest[0])
+            yield from classes_in(rest[0])
 
 
 def _flat_entry(function: Callable, shapes: tuple, checked: bool) -> Callable:

@@ -9,6 +9,7 @@ import contextlib
 import copyreg
 import functools
 import hashlib
+import inspect
 import os
 import sys
 import uuid
@@ -103,8 +104,8 @@ class Walk:
     def fingerprint(self, value: object) -> str:
         try:
             return digest(own_code(), self._describe(value))
-        except RecursionError:
-            # It is too deep to describe, so it counts as new every time.
+        except Exception:
+            # It is too deep or too odd to describe, so it counts as new every time.
             return digest(uuid.uuid4())
 
     def _describe(self, value: Any) -> object:
@@ -196,8 +197,9 @@ def _parts_of(value: Any) -> object:
         return [getattr(value, name, None) for name in ("fget", "func", "args", "keywords", "__func__", "__self__")]
     if isinstance(value, weakref.WeakKeyDictionary):  # These are caches, such as that of `singledispatch`.
         return None
-    if hasattr(value, "__wrapped__"):
-        return [value.__wrapped__, getattr(value, "targetoptions", None)]
+    # An object with a `__getattr__`, such as a dict of options, may claim to have any attribute.
+    if inspect.getattr_static(value, "__wrapped__", None) is not None:
+        return [value.__wrapped__, inspect.getattr_static(value, "targetoptions", None)]
     try:
         saved = copyreg.dispatch_table.get(type(value), lambda each: each.__reduce_ex__(4))(value)
     except Exception:  # An open file, a lock or the like.

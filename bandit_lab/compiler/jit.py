@@ -14,12 +14,12 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from bandit_lab.compiler.interrupts import interruptibly, stop_if_abandoned
-from bandit_lab.compiler.origins import adopt
+from bandit_lab.compiler.interrupts import interruptibly
+from bandit_lab.compiler.origins import adopt, is_own
 from bandit_lab.errors import BanditError
 
 Marked = TypeVar("Marked")
-_entries: dict[tuple, Callable] = {}
+_entries: dict[tuple, tuple[Callable, bool]] = {}
 
 
 @dataclass
@@ -92,7 +92,6 @@ def call(function: Callable[..., Marked], *args: object, unroll: bool = False) -
     `unroll` makes every axis of length 2 or less a constant of the machine code. Loops along those axes then cost
     nothing, and each new pattern of such axes costs a compilation.
     """
-    stop_if_abandoned()
     leaves: list[object] = []
     shapes = tuple([_shape(arg, leaves, unroll) for arg in args])
     if None in shapes or os.environ.get("NUMBA_DISABLE_JIT") == "1":
@@ -104,10 +103,17 @@ def call(function: Callable[..., Marked], *args: object, unroll: bool = False) -
         with helpers_interpreted():
             return function(*args)
     if (function, shapes) not in _entries:
-        from bandit_lab.compiler.entries import entry_point
+        from bandit_lab.compiler.entries import classes_in, entry_point
 
-        _entries[function, shapes] = interruptibly(lambda: entry_point(function, shapes, leaves))
-    return _entries[function, shapes](*leaves)
+        may_never_end = not all(is_own(cls.__module__) for cls in classes_in(shapes))
+        _entries[function, shapes] = interruptibly(lambda: entry_point(function, shapes, leaves)), may_never_end
+    entry, may_never_end = _entries[function, shapes]
+    return interruptibly(lambda: _enter(entry, leaves)) if may_never_end else _enter(entry, leaves)
+
+
+def _enter(machine_code: Callable[..., Marked], leaves: list[object]) -> Marked:
+    """The last frame in the traceback of an error from machine code, by which `locate` knows one."""
+    return machine_code(*leaves)
 
 
 def locate(error: Exception, work: Callable[[], object]) -> Exception:
@@ -118,7 +124,7 @@ def locate(error: Exception, work: Callable[[], object]) -> Exception:
     traceback = error.__traceback__
     while traceback and traceback.tb_next:
         traceback = traceback.tb_next
-    if isinstance(error, BanditError) or not (traceback and traceback.tb_frame.f_code is call.__code__):
+    if isinstance(error, BanditError) or not (traceback and traceback.tb_frame.f_code is _enter.__code__):
         return error
     _search.calls = 0
     with contextlib.suppress(Exception):

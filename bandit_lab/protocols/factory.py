@@ -1,5 +1,7 @@
 """Builds a learner for a problem, with the policy class and the delay that the run asks for."""
 
+import dis
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -40,6 +42,10 @@ class BuiltLearner(NamedTuple):
         if jit.is_marked(type(self.core)) and not is_own(type(self.core).__module__):
             for name in (name for name, value in self.core._asdict().items() if not jit.is_compiled(value)):
                 warn(f"It runs as plain Python, because its field `{name}` is no array, number or compiled NamedTuple.")
+        if not (self.needs_all_rewards or is_own(type(self.core).__module__)) and _reads_rewards(self.core.update):
+            warn(
+                "Its `update` reads `round.rewards`, which is empty unless the learner sets `needs_all_rewards = True`."
+            )
         uses_policies = "policies" in vars(self.problem)
         return {
             "expected_rounds": self.problem.horizon,
@@ -49,6 +55,18 @@ class BuiltLearner(NamedTuple):
             "log_n": self.problem.log_n if uses_policies else None,
             "compiled": jit.is_compiled(self.learner),
         }
+
+
+def _reads_rewards(update: Callable) -> bool:
+    """Indexing the hidden rewards is an error, but a loop or a sum over them would pass in silence."""
+    code = getattr(update, "__code__", None)
+    if code is None or code.co_argcount < 2:
+        return False
+    steps = itertools.pairwise(dis.get_instructions(code))
+    return any(
+        step.opname == "LOAD_ATTR" and step.argval == "rewards" and owner.argrepr.split(", ")[-1] == code.co_varnames[1]
+        for owner, step in steps
+    )
 
 
 @dataclass(frozen=True)

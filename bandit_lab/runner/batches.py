@@ -8,12 +8,10 @@ import uuid
 from collections import deque
 from typing import NamedTuple
 
-import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from bandit_lab.compiler import jit
 from bandit_lab.compiler.fingerprint import library_stamp
-from bandit_lab.compiler.interrupts import interruptibly
 from bandit_lab.compiler.origins import users_modules
 from bandit_lab.errors import BanditError, collecting_notes
 from bandit_lab.logs.log import Log
@@ -21,6 +19,7 @@ from bandit_lab.protocols.kinds import build_environment, build_trial
 from bandit_lab.protocols.trial import Record, TrialConfig
 from bandit_lab.runner import store
 from bandit_lab.runner.failures import describe_error
+from bandit_lab.runner.shipping import unpack
 from bandit_lab.runner.watching import Seen, at_import, watching
 
 MAX_FAILURES_PER_BATCH = 20
@@ -45,7 +44,6 @@ class Batch(NamedTuple):
     setting: int
     seeds: tuple[int, ...]
     data_checksum: str | None
-    runs_users_machine_code: bool
     origin: Origin
 
 
@@ -73,11 +71,10 @@ def run_batch(batch: Batch, config: TrialConfig | bytes) -> Outcome:
     # The run has already shown each setting's notes, once.
     with threadpool_limits(1), collecting_notes(), watching() as seen:
         try:
-            loaded = cloudpickle.loads(config) if isinstance(config, bytes) else config
+            loaded = unpack(config) if isinstance(config, bytes) else config
         except Exception as error:
             raise BanditError(f"A worker cannot load the code that it was sent: {describe_error(error)}") from error
-        work = functools.partial(_records, loaded, batch.seeds)
-        records, failures = interruptibly(work) if batch.runs_users_machine_code else work()
+        records, failures = _records(loaded, batch.seeds)
         changed = bool(records) and batch.data_checksum is not None and data_checksum(loaded) != batch.data_checksum
     file = store.encode(records) if records else None
     return Outcome(batch.setting, batch.seeds, len(records), file, failures, seen, changed)

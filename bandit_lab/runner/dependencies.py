@@ -8,20 +8,21 @@ key is the same and all its files still have the same bytes.
 import contextlib
 import os
 import sys
-from collections.abc import Iterable, Mapping
+import traceback
+from collections.abc import Mapping
 from pathlib import Path
-from types import FunctionType, SimpleNamespace
+from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from bandit_lab.compiler import jit
 from bandit_lab.compiler.fingerprint import Walk, digest, library_stamp
 from bandit_lab.compiler.origins import is_own, is_users, users_modules
 from bandit_lab.core.components import TARGET
 from bandit_lab.errors import BanditError, warn
 from bandit_lab.protocols.trial import TrialConfig
 from bandit_lab.runner.imports import Imports
+from bandit_lab.runner.named_files import named_files
 from bandit_lab.runner.provenance import computing_versions, library_versions
 from bandit_lab.runner.watching import CHANGING, WRITTEN, Seen, at_import, checksum_of
 
@@ -35,7 +36,6 @@ class Code:
     def __init__(self, objects: list[Any]) -> None:
         self.imports, walk = Imports(), Walk()
         parts = [walk.fingerprint(objects)]
-        self.strings = set(walk.strings)
         self.is_built_in = all(is_own(getattr(each, "__module__", None)) for each in objects if not _is_data(each))
         self.is_built_in &= not (walk.users_code or walk.namespaces)
         for file in walk.own_files:
@@ -43,14 +43,25 @@ class Code:
         parts += self._describe_modules(walk)
         for cache in walk.caches:
             cache.cache_clear()  # Otherwise it would neither see a changed file, nor show which files it reads.
-        self.is_compiled = any(isinstance(each, type) and jit.is_marked(each) for each in walk.users_code)
         libraries = sorted((walk.libraries | self.imports.libraries) - sys.stdlib_module_names)
         self.versions = library_versions(libraries)
         stamps = [] if self.is_built_in else list(map(library_stamp, libraries))
         self.fingerprint = digest(parts, computing_versions(), self.versions, stamps)
-        self.filenames = {each.__code__.co_filename for each in walk.users_code if isinstance(each, FunctionType)}
+        self.strings = walk.strings | self.imports.strings
+        self._named: dict[tuple, set[str]] = {}
+        functions = [each.__code__ for each in walk.users_code if isinstance(each, FunctionType)]
+        self.imported_late = _modules_imported_by(functions)
+        """The globals of each loaded module that a function imports, by the module's name."""
+        self.filenames = {function.co_filename for function in functions}
         """These include the made-up names of a notebook's cells."""
         self.script = next((each.get("__file__") for each in walk.namespaces.values() if _is_main(each)), None)
+
+    def files_named_with(self, other_strings: set[str], sources: set[str]) -> set[str]:
+        """A name may be relative to the current folder or to a source file."""
+        folders = frozenset([Path.cwd(), *(Path(source).parent for source in sources)])
+        if (question := (frozenset(other_strings), folders)) not in self._named:
+            self._named[question] = named_files(self.strings | other_strings, folders)
+        return self._named[question]
 
     def _describe_modules(self, walk: Walk) -> list[str]:
         """Follow imports and live objects in turn, until neither leads to another of the user's modules."""
@@ -79,6 +90,14 @@ class Code:
             described[id(namespace)] = walk.fingerprint(_state_of(namespace))
 
 
+def _modules_imported_by(functions: list[CodeType]) -> dict[str, dict[str, Any]]:
+    imports = Imports()
+    for function in functions:
+        imports.add_code(function)
+    loaded = users_modules().items() if imports.sources else ()
+    return {name: _state_of(namespace) for name, namespace in loaded if namespace["__file__"] in imports.sources}
+
+
 def _is_main(namespace: Mapping[str, Any]) -> bool:
     return namespace.get("__name__") == "__main__"
 
@@ -103,8 +122,11 @@ def _module_of(value: Any) -> str:
 class Dependencies:
     """One setting's fingerprint, and the checksums of the user's files that its trials are known to use."""
 
-    def __init__(self, config: TrialConfig, shared: dict[tuple, Code]) -> None:
-        """`shared` lasts for one run, so that code which many settings use is examined once."""
+    def __init__(self, config: TrialConfig, shared: dict[tuple, Code], outputs: set[str]) -> None:
+        """`shared` lasts for one run, so that code which many settings use is examined once.
+
+        The `outputs` of the last run are no input of this one, even if the code names them.
+        """
         objects: list[Any] = []
         strings: set[str] = set()
         skeleton = _skeleton(config.for_manifest(), objects, strings)
@@ -113,30 +135,40 @@ class Dependencies:
         self.code = shared[identity]
         self.fingerprint = digest(skeleton, self.code.fingerprint)
         self.sources, self.files = set(self.code.imports.sources), Seen()
+        self._named: dict[str, str] = {}
         self._required: set[str] = set()
+        self._strings, self._outputs = strings, outputs
         if not self.code.is_built_in:
-            self._add_known_files(strings | self.code.strings)
+            self._add_known_files()
 
-    def _add_known_files(self, strings: Iterable[str]) -> None:
+    def _add_known_files(self) -> None:
         for source in self.sources:
             self._add_source(source)
         if (script := self.code.script) and Path(script).is_file():
             self.sources.add(script := os.path.abspath(script))  # noqa: PTH100
             self.files.add(script, digest(_lines_that_have_run(script)))
-        # A library may open a file from C, which the audit hook cannot see. So a file counts if it is merely named.
-        named = {os.path.abspath(text) for text in strings if os.path.isfile(text)}  # noqa: PTH100, PTH113
-        for path in named - self.files.checksums.keys():
-            self.files.add(path, checksum_of(path))
-        self._required = self.sources | named
+        self._add_named(self.code.files_named_with(self._strings, self.sources))
+        self._required = self.sources | self._named.keys()
+
+    def _add_named(self, files: set[str]) -> None:
+        for path in files - self._outputs - self.sources:
+            self._named.setdefault(path, checksum_of(path))
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return self._named | self.files.checksums
 
     def _add_source(self, source: str) -> None:
         is_loaded = source in at_import or source in self.code.loaded_files
         if not is_loaded:
             self.files.add(source, checksum_of(source))
             return
-        for path, checksum in at_import.setdefault(source, Seen({source: checksum_of(source)})).checksums.items():
+        loaded = at_import.setdefault(source, Seen({source: checksum_of(source)}))
+        loaded.forget_scratch_files()
+        self.files.written |= loaded.written
+        for path, checksum in loaded.checksums.items():
             self.files.add(path, checksum)
-            if checksum not in (WRITTEN, checksum_of(path)):
+            if path not in loaded.written and checksum != checksum_of(path):
                 warn(f"{portable(path)} has changed since it was loaded. The old version runs until you reload it.")
 
     def learn(self, seen: Seen, in_whole_run: Seen) -> None:
@@ -151,9 +183,11 @@ class Dependencies:
             imports.add_module(name)
         for source in seen.sources - self.sources:
             imports.add_source(source)
-        for source in imports.sources - self.sources:
-            self._add_source(source)
-        self.sources |= imports.sources
+        if new := imports.sources - self.sources:
+            for source in new:
+                self._add_source(source)
+            self.sources |= new
+            self._add_named(self.code.files_named_with(self._strings | imports.strings, self.sources))
         for reader in self.sources | self.code.filenames:
             for path in in_whole_run.opened_by.get(reader, ()):
                 self.files.add(path, in_whole_run.checksums[path])
@@ -162,7 +196,7 @@ class Dependencies:
         if changing := [
             path
             for path, checksum in self.files.checksums.items()
-            if checksum == CHANGING and path not in in_whole_run.may_change
+            if checksum == CHANGING and path not in in_whole_run.may_change and path not in self.files.written
         ]:
             raise BanditError(
                 f"{portable(changing[0])} changed during the run, or since it was loaded. "
@@ -171,7 +205,7 @@ class Dependencies:
 
     def record(self) -> dict[str, str] | None:
         """What is stored beside a batch."""
-        return None if self.code.is_built_in else {portable(path): each for path, each in self.files.checksums.items()}
+        return None if self.code.is_built_in else {portable(path): each for path, each in self.checksums.items()}
 
     def accepts(self, record: Mapping[str, str] | None) -> bool:
         """Whether a batch that was stored with this record is what the trials would give now."""
@@ -179,7 +213,8 @@ class Dependencies:
             return self.code.is_built_in
         then = {os.path.abspath(path): checksum for path, checksum in record.items()}  # noqa: PTH100
         read = {path: checksum for path, checksum in then.items() if checksum != WRITTEN}
-        now = {path: self.files.checksums.get(path) or checksum_of(path) for path in read}
+        known = {path: checksum for path, checksum in self.checksums.items() if checksum != WRITTEN}
+        now = {path: known.get(path) or checksum_of(path) for path in read}
         if now != read or CHANGING in read.values() or not self._required <= then.keys():
             return False
         for path, checksum in then.items():
@@ -212,7 +247,10 @@ def _skeleton(value: Any, objects: list[Any], strings: set[str]) -> object:
 
 def _lines_that_have_run(script: str) -> list[bytes]:
     """A script counts down to the statement that started the run. The plots below that cannot have changed a trial."""
-    lines, frame = Path(script).read_bytes().splitlines(), sys._getframe()
-    while frame.f_back and not (frame.f_code.co_name == "<module>" and _is_main(frame.f_globals)):
-        frame = frame.f_back
-    return lines[: frame.f_lineno - 1] if frame.f_globals.get("__file__") == script else lines
+    lines, still_to_run = Path(script).read_bytes().splitlines(), set[int]()
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        if frame.f_globals.get("__file__") == script:
+            # The run may start inside a function, such as `main`, whose later lines have not run either.
+            ends = [end for _, end, *_ in frame.f_code.co_positions() if end]
+            still_to_run.update(range(line, (len(lines) if frame.f_code.co_name == "<module>" else max(ends)) + 1))
+    return [text for number, text in enumerate(lines, 1) if number not in still_to_run]

@@ -24,11 +24,14 @@ class Imports:
     def __init__(self) -> None:
         self.sources: set[str] = set()
         self.libraries: set[str] = set()
+        self.strings: set[str] = set()
+        """The strings that are written out in the `sources`."""
 
     def add_source(self, file: str) -> None:
         if file not in self.sources and Path(file).is_file():
             self.sources.add(file)
             self.add_imports_of(file)
+            self.strings.update(_strings_in(_compiled(file, checksum_of(file))))
 
     def add_imports_of(self, file: str) -> None:
         if code := _compiled(file, checksum_of(file)):
@@ -73,6 +76,14 @@ def _compiled(file: str, checksum: str) -> CodeType | None:
         return compile(Path(file).read_bytes(), file, "exec", dont_inherit=True) if file.endswith(".py") else None
     except (SyntaxError, ValueError, OSError):  # The import itself will say what is wrong, if it is ever reached.
         return None
+
+
+def _strings_in(constant: object) -> Iterator[str]:
+    if isinstance(constant, str):
+        yield constant
+    elif isinstance(constant, CodeType | tuple | frozenset):
+        for inner in constant.co_consts if isinstance(constant, CodeType) else constant:
+            yield from _strings_in(inner)
 
 
 def _import_statements(code: CodeType) -> Iterator[tuple[int, str]]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -21,6 +22,8 @@ LOGS = "logs"
 LEDGER_FILES = ("claims.csv", "index.html", "README.md")
 _ANY_CONTENT = "*"
 _DAY = 86_400
+# Copying a folder, or checking one out, gives its files new times that are not far apart.
+_SECONDS_TO_COPY = 600
 
 
 class Outputs:
@@ -65,6 +68,11 @@ class Outputs:
                 else:
                     (self.folder / name).unlink()
             self._record(kept | new)
+
+    def replaceable(self) -> set[str]:
+        """The absolute paths of what earlier runs wrote, but for their exported logs."""
+        names = (name for name in (store.MANIFEST, *self._written()) if not name.startswith(f"{LOGS}/"))
+        return {os.path.abspath(self.folder / name) for name in names}  # noqa: PTH100
 
     def holds_a_finished_run(self) -> bool:
         manifest = self._manifest()
@@ -115,8 +123,15 @@ class Outputs:
             record = dict(json.loads((self.folder / RECORD).read_bytes()))
         except (OSError, ValueError, TypeError):
             record = {}
-        local = manifest.get("checksums") or {name: [_ANY_CONTENT] for name in self._of_release_1_0(manifest, record)}
+        local = manifest.get("checksums") or {
+            name: [] if manifest and self._is_newer_than_the_manifest(name) else [_ANY_CONTENT]
+            for name in self._of_release_1_0(manifest, record)
+        }
         return {name: [*record.get(name, []), *local.get(name, [])] for name in record | local}
+
+    def _is_newer_than_the_manifest(self, name: str) -> bool:
+        path, manifest = self.folder / name, self.folder / store.MANIFEST
+        return path.exists() and path.stat().st_mtime > manifest.stat().st_mtime + _SECONDS_TO_COPY
 
     def _of_release_1_0(self, manifest: dict[str, Any], record: dict) -> list[str]:
         """That release kept no checksums, and listed neither its exported logs nor the files of its ledger."""

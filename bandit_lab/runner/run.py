@@ -23,7 +23,9 @@ from bandit_lab.runner import store
 from bandit_lab.runner.batches import Batch, Origin, Outcome, data_checksum
 from bandit_lab.runner.dependencies import Code, Dependencies, portable
 from bandit_lab.runner.failures import Failures, describe_error
+from bandit_lab.runner.outputs import Outputs
 from bandit_lab.runner.provenance import describe_installation
+from bandit_lab.runner.shipping import Parcel
 from bandit_lab.runner.study import Setting, Study
 from bandit_lab.runner.watching import WRITTEN, Seen, watching
 from bandit_lab.runner.workers import run_batches
@@ -48,7 +50,7 @@ class SharedTrials:
     seeds_of: dict[str, list[int]] = field(default_factory=dict)
     """The seeds in each batch that counts."""
     superseded: set[str] = field(default_factory=set)
-    """The batches that a fresh run ignores."""
+    """The batches that a fresh run has retired."""
 
 
 @dataclass
@@ -86,7 +88,8 @@ class Run:
         self._seen = Seen()
         library_stamp.cache_clear()
         # All the code is examined before any of it runs, since running it can change the user's globals.
-        dependencies = [Dependencies(setting.config, self._code) for setting in study.settings]
+        outputs = Outputs(study.folder).replaceable()
+        dependencies = [Dependencies(setting.config, self._code, outputs) for setting in study.settings]
         self.settings = list(map(self._checked, study.settings, dependencies))
 
     def _checked(self, setting: Setting, dependencies: Dependencies) -> CheckedSetting:
@@ -133,7 +136,7 @@ class Run:
         return set().union(*(trials.dependencies.sources for trials in self._trials.values()))
 
     def _files_read(self) -> dict[str, str]:
-        files = (trials.dependencies.files.checksums for trials in self._trials.values())
+        files = (trials.dependencies.checksums for trials in self._trials.values())
         return {path: checksum for each in files for path, checksum in each.items() if checksum != WRITTEN}
 
     def manifest(self) -> dict[str, Any]:
@@ -152,16 +155,17 @@ class Run:
 
     def compute(self, progress: bool) -> None:
         self._find_stored()
-        batches, configs = self._batches(), dict(enumerate(setting.config for setting in self.study.settings))
+        batches = self._batches()
+        parcels = [Parcel(each.setting.config, each.trials.dependencies.code.imported_late) for each in self.settings]
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=Console(stderr=True), disable=not (progress and batches)) as bar:
             counter = bar.add_task("trials", total=sum(len(batch.seeds) for batch in batches))
-            for outcome in run_batches(batches, configs, self.study.backend):
+            for outcome in run_batches(batches, parcels, self.study.backend):
                 self._store(outcome)
                 bar.advance(counter, len(outcome.seeds))
 
     def discard_superseded(self) -> None:
-        """Once a fresh run's outputs are in place, the trials that it ignored must never be used again."""
+        """Until the new outputs are in place, the last run's manifest still names the retired batches."""
         for key, trials in self._trials.items():
             for name in trials.superseded - trials.seeds_of.keys():
                 store.delete(self.study.folder, key, name)
@@ -170,6 +174,8 @@ class Run:
         for key, trials in self._trials.items():
             for name, record in store.stored_batches(self.study.folder, key).items():
                 if self.study.fresh:
+                    store.retire(self.study.folder, key, name)
+                if store.is_retired(self.study.folder, key, name):
                     trials.superseded.add(name)
                 elif trials.dependencies.accepts(record):
                     trials.seeds_of[name] = store.seeds_in(self.study.folder, key, name)
@@ -181,13 +187,12 @@ class Run:
         planned: dict[str, set[int]] = defaultdict(set)
 
         def of_setting(index: int, checked: CheckedSetting) -> Iterator[Batch]:
-            dependencies = checked.trials.dependencies
             taken = planned[checked.trials.key].union(*checked.trials.seeds_of.values())
             missing = [seed for seed in checked.setting.seeds if seed not in taken]
             planned[checked.trials.key].update(missing)
             most = min(kind_of(checked.facts).batch_size(checked.facts), MAX_SEEDS_PER_BATCH)
             size = max(1, min(most, math.ceil(len(missing) / pieces)))
-            rest = (checked.data_checksum, dependencies.code.is_compiled, origin)
+            rest = (checked.data_checksum, origin)
             return (Batch(index, tuple(missing[at : at + size]), *rest) for at in range(0, len(missing), size))
 
         # Taking the settings in turn lets workers compile different learners at once.

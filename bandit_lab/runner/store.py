@@ -45,6 +45,7 @@ def save(folder: Path, key: str, content: bytes, record: dict[str, str] | None) 
     if record is not None:
         write_atomically(path.with_suffix(".json"), json.dumps(record).encode())
     write_atomically(path, content)
+    path.with_suffix(".retired").unlink(missing_ok=True)
     return name
 
 
@@ -67,8 +68,17 @@ def seeds_in(folder: Path, key: str, name: str) -> list[int]:
     return []
 
 
+def retire(folder: Path, key: str, name: str) -> None:
+    """Mark a batch that can still be read, but that no run may use again."""
+    _path(folder, key, name).with_suffix(".retired").touch()
+
+
+def is_retired(folder: Path, key: str, name: str) -> bool:
+    return _path(folder, key, name).with_suffix(".retired").exists()
+
+
 def delete(folder: Path, key: str, name: str) -> None:
-    for suffix in (".parquet", ".json"):
+    for suffix in (".parquet", ".json", ".retired"):
         _path(folder, key, name).with_suffix(suffix).unlink(missing_ok=True)
 
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from bandit_lab.compiler.fingerprint import digest
 from bandit_lab.compiler.origins import is_installed, is_library, is_own, is_users, package_of
@@ -21,7 +22,7 @@ from bandit_lab.core.files import cache_folder, file_checksum, file_stamp
 from bandit_lab.core.paths import CONFIGS, EXPERIMENTS, PACKAGE
 
 WRITTEN, MISSING, CHANGING = "written", "missing", "changing"
-"""What stands for a checksum if the code itself writes the file, finds no file, or sees two versions of it."""
+"""What stands for a checksum if the code only writes the file, finds no file, or sees two versions of it."""
 _WRITING = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
 _NEVER_THE_USERS = (
     *("/proc/", "/sys/", "/etc/", "/usr/lib/", "/usr/share/zoneinfo/"),
@@ -39,13 +40,21 @@ class Seen:
     sources: set[str] = field(default_factory=set)
     unpickled: set[str] = field(default_factory=set)
     """The names of the modules that a pickle asked for."""
+    written: set[str] = field(default_factory=set)
     may_change: set[str] = field(default_factory=set)
     """What the code may be changing itself: folders, files that it sought in vain, and those that it can write to."""
 
     def add(self, path: str, checksum: str) -> None:
-        known = self.checksums.setdefault(path, checksum)
-        if known != checksum:
-            self.checksums[path] = WRITTEN if WRITTEN in (known, checksum) else CHANGING
+        """A file that the code writes counts only if it also reads it."""
+        known = self.checksums.get(path, WRITTEN)
+        if checksum == WRITTEN:
+            self.written.add(path)
+            self.checksums[path] = known
+        else:
+            self.checksums[path] = checksum if known in (WRITTEN, checksum) else CHANGING
+
+    def forget_scratch_files(self) -> None:
+        self.checksums |= {path: WRITTEN for path in self.written if not Path(path).exists()}
 
 
 at_import: dict[str, Seen] = {}
@@ -61,6 +70,7 @@ def watching() -> Iterator[Seen]:
         yield seen
     finally:
         _watchers[:] = [watcher for watcher in _watchers if watcher is not seen]
+        seen.forget_scratch_files()
 
 
 def checksum_of(path: str) -> str:
@@ -118,7 +128,7 @@ def _on_open(caller: FrameType | None, name: Any, mode: object = None, flags: in
         at_import.setdefault(os.path.abspath(frame.f_code.co_filename), Seen()).add(path, checksum)  # noqa: PTH100
     for seen in _watchers:
         seen.add(path, checksum)
-        if flags & os.O_RDWR or not Path(path).is_file():
+        if flags & (_WRITING | os.O_RDWR) or not Path(path).is_file():
             seen.may_change.add(path)
         for frame in frames:
             seen.opened_by[frame.f_code.co_filename].add(path)
@@ -131,6 +141,11 @@ def _on_listing(caller: FrameType | None, folder: Any) -> None:
         frame = frame.f_back
     if frame and is_users(frame.f_globals.get("__name__")):
         _on_open(caller, folder or ".")
+
+
+def _on_connecting(caller: FrameType | None, database: Any) -> None:
+    name = os.fsdecode(database)
+    _on_open(caller, unquote(urlsplit(name).path) if name.startswith("file:") else name, flags=os.O_RDWR)
 
 
 def _on_unpickling(caller: FrameType | None, module: str, name: str) -> None:
@@ -170,7 +185,7 @@ _SOURCE_READERS = {"importlib._bootstrap_external", "_frozen_importlib_external"
 _LISTENERS: dict[str, Any] = {
     "exec": _on_exec,
     "open": _on_open,
-    "sqlite3.connect": functools.partial(_on_open, flags=os.O_RDWR),
+    "sqlite3.connect": _on_connecting,
     "os.listdir": _on_listing,
     "os.scandir": _on_listing,
     "pickle.find_class": _on_unpickling,

@@ -2,31 +2,30 @@
 
 import contextlib
 import os
-import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from typing import Any
 
-import cloudpickle
 import joblib
 
-from bandit_lab.compiler.origins import users_modules
 from bandit_lab.errors import BanditError
-from bandit_lab.protocols.trial import TrialConfig
 from bandit_lab.runner.batches import Batch, Outcome, run_batch
+from bandit_lab.runner.shipping import Parcel, pack
 from bandit_lab.runner.study import Backend
 
 ATTEMPTS = 3
 
 
-def run_batches(batches: list[Batch], configs: Mapping[int, TrialConfig], backend: Backend) -> Iterator[Outcome]:
-    """Yield each batch's outcome as it ends. Batches that are lost with a dead worker are tried again."""
+def run_batches(batches: list[Batch], parcels: list[Parcel], backend: Backend) -> Iterator[Outcome]:
+    """Yield each batch's outcome as it ends. Batches that are lost with a dead worker are tried again.
+
+    There is a parcel for each setting.
+    """
     if not batches or (backend.name == "local" and min(backend.workers, len(batches)) <= 1):
-        yield from (run_batch(batch, configs[batch.setting]) for batch in batches)
+        yield from (run_batch(batch, parcels[batch.setting].config) for batch in batches)
         return
-    shipped = _shipped({batch.setting: configs[batch.setting] for batch in batches})
+    shipped = pack({batch.setting: parcels[batch.setting] for batch in batches})
     waiting = {(batch.setting, batch.seeds): batch for batch in batches}
     fan_out = _through_joblib if backend.name == "local" else _through_dask
     for _ in range(ATTEMPTS):
@@ -66,20 +65,6 @@ def _through_dask(batches: list[Batch], configs: dict[int, bytes], backend: Back
         for future in futures:
             with contextlib.suppress(KilledWorker):
                 yield future.result()
-
-
-def _shipped(configs: dict[int, Any]) -> dict[int, bytes]:
-    """Configs with the user's own code inside them, so that a worker needs no copy of it and cannot run a stale one."""
-    already = cloudpickle.list_registry_pickle_by_value()
-    named = [name for name, namespace in users_modules().items() if namespace["__name__"] == name]
-    modules = [sys.modules[name] for name in named if name not in already]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return {setting: cloudpickle.dumps(config) for setting, config in configs.items()}
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
 
 
 def _end_with_parent(parent: int) -> None:

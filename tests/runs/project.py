@@ -1,8 +1,11 @@
 """A small project whose learner reaches a number in each of many ways. Each trial records what each way gave."""
 
+import contextlib
 import importlib
 import os
 import pickle
+import shutil
+import sqlite3
 import sys
 import time
 from pathlib import Path
@@ -12,7 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 LEARNER = """
-import functools, glob, importlib, json, os, pickle
+import functools, glob, importlib, json, os, pickle, sqlite3
+from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import through_field, through_getattr, dispatch, instance, ordered, loads_data
@@ -30,9 +34,12 @@ class Mine:
         with open("model.pkl", "rb") as file:
             self.model = pickle.load(file)
         self.table = pq.read_table(path)["value"][0].as_py()
+        if not os.path.exists("made.txt"):
+            Path("made.txt").write_text("1")
 
     def ways(self):
-        import in_method
+        import in_method, names_a_file
+        beside = Path(__file__).parent / "conf" / "beside.json"
         return [
             self.cfg.VALUE,
             self.argument.VALUE,
@@ -51,6 +58,11 @@ class Mine:
             cached(),
             len(glob.glob("shards/*")),
             json.load(open("optional.json")) if os.path.exists("optional.json") else 1,
+            json.loads(beside.read_text()) if beside.exists() else 1,
+            len(pq.read_table("dataset")),
+            names_a_file.value(),
+            float(Path("made.txt").read_text()),
+            sqlite3.connect("file:my%20data.db?mode=ro", uri=True).execute("PRAGMA user_version").fetchone()[0],
         ]
 
     def predict(self, round, p):
@@ -94,10 +106,18 @@ def set_shards(value):
         Path("shards", str(index)).touch()
 
 
-def set_optional(value):
-    Path("optional.json").unlink(missing_ok=True)
-    if value != 1:
-        write("optional.json", str(value))
+def optional(name):
+    return lambda value: Path(name).unlink(missing_ok=True) if value == 1 else write(name, str(value))
+
+
+def set_dataset(value):
+    shutil.rmtree("dataset", ignore_errors=True)
+    pq.write_to_dataset(pa.table({"part": range(value), "x": range(value)}), "dataset", ["part"])
+
+
+def set_database(value):
+    with contextlib.closing(sqlite3.connect("my data.db")) as database:
+        database.execute(f"PRAGMA user_version = {value}")
 
 
 DISPATCH = (
@@ -122,7 +142,12 @@ EDITS = [
     lambda value: pq.write_table(pa.table({"value": [value]}), "table.parquet"),
     lambda value: write("cached.txt", str(value)),
     set_shards,
-    set_optional,
+    optional("optional.json"),
+    optional("conf/beside.json"),
+    set_dataset,
+    lambda value: pq.write_table(pa.table({"value": range(value)}), "named.parquet"),
+    lambda value: write("made.txt", str(value)),
+    set_database,
 ]
 
 
@@ -136,9 +161,11 @@ def trials(folder, out):
 def create():
     write("mine.py", LEARNER)
     write("program.py", PROGRAM)
+    write("names_a_file.py", "import pyarrow.parquet as pq\ndef value(): return len(pq.read_table('named.parquet'))\n")
     write("package/__init__.py", "")
     write("package/relative.py", "def value():\n    from . import sibling\n    return sibling.VALUE\n")
     write("loads_data.py", "VALUE = float(open('at_' + 'import.txt'.lower()).read())\n")
     Path("model.pkl").write_bytes(pickle.GLOBAL + b"models\nModel\n" + pickle.EMPTY_TUPLE + pickle.REDUCE + pickle.STOP)
     for edit in EDITS:
         edit(1)
+    Path("made.txt").unlink()

@@ -80,7 +80,7 @@ def test_every_studys_keys_are_the_same_in_another_process():
         "from bandit_lab import compose; from bandit_lab.runner import dependencies, plan; known = {}\n"
         "for name in compose('experiment=all')['studies']:\n"
         "    settings = plan.plan(compose(f'experiment={name}'), '').settings\n"
-        "    print(*(dependencies.Dependencies(each.config, known).fingerprint for each in settings))"
+        "    print(*(dependencies.Dependencies(each.config, known, set()).fingerprint for each in settings))"
     )
     first, second = (subprocess.check_output([sys.executable, "-c", program]) for _ in range(2))
     assert first == second and len(set(first.split())) > 100

@@ -1,7 +1,9 @@
 """A run replaces only what a run wrote, and only with outputs that are whole."""
 
 import json
+import os
 import shutil
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -133,6 +135,22 @@ def test_a_folder_of_release_1_0_0_can_be_run_into(cli):
     shutil.copytree(ROOT / "results", "ledger", ignore=lambda folder, names: set(names) - {"index.html", "README.md"})
     cli("experiment=all", "studies=[bad_ideas]", "seeds=2", "horizon=20", "n_jobs=1", "out=ledger")
     assert "seeds=2" in Path("ledger/README.md").read_text(encoding="utf-8")
+
+
+def test_a_table_of_release_1_0_0_that_was_edited_later_is_the_users():
+    shutil.copytree(Path(__file__).with_name("release-1.0.0") / "replay", "old")
+    Path("old/summary.csv").write_text("my notes")
+    os.utime("old/manifest.json", (time.time() - 3600,) * 2)
+    with pytest.raises(BanditError, match=r"summary\.csv, which has been changed"):
+        run(compose(*SMALL, "out=old"))
+
+
+def test_an_analysis_that_loads_its_folder_gets_this_run():
+    script = "def analyse(results, report):\n    report.table('seen', bl.load(results.folder).trials(), '')\n"
+    Path("script.py").write_text(f"import bandit_lab as bl\n{script}")
+    for horizon in (20, 30):
+        run(compose(*SMALL, f"horizon={horizon}", "analysis=script.py", "out=run"))
+        assert set(pd.read_csv("run/seen.csv")["rounds"]) == {horizon}
 
 
 def test_the_ledger_does_not_replace_the_users_readme(cli):

@@ -61,6 +61,12 @@ def test_every_difference_is_named(original, cli):
     assert "mine.py has changed" not in said and "The results DIFFER, in 1 of 1" in said
 
 
+def test_a_repeat_with_other_code_does_not_replace_the_original(original, cli):
+    write("helpers/choice.py", "ACTION = 1")
+    assert "must not replace the original" in cli("manifest=first", "n_jobs=1", "out=first", fails=True)
+    assert Path("first/reproduce/code/helpers/choice.py").read_text() == "ACTION = 0"
+
+
 def test_data_is_found_where_the_project_has_moved(original, in_tmp):
     (elsewhere := in_tmp / "elsewhere").mkdir()
     for name in ("first", "my.csv", "shift.txt"):

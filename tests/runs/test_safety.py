@@ -4,6 +4,7 @@ import inspect
 import signal
 import subprocess
 import sys
+import threading
 from typing import NamedTuple
 
 import numba
@@ -57,6 +58,52 @@ def test_an_index_out_of_bounds_is_an_error_that_names_its_line(fault, comment):
     with pytest.raises(BanditError, match=rf"IndexError.*\(test_safety.py, line {line_marked(comment)}\)") as error:
         compare("bernoulli", {"_target_": Faulty, "fault": fault}, horizon=100_000, seeds=3, n_jobs=1)
     assert ("needs_all_rewards" in str(error.value)) == ("peeks" in comment)
+
+
+def with_a_helper_in_a_closure():
+    @numba.njit
+    def at(array, index):
+        return array[index]  # enclosed
+
+    @compiled
+    class Enclosing(NamedTuple):
+        values: np.ndarray
+
+        @classmethod
+        def build(cls, problem):
+            # A SQLite connection refuses to be used from any thread but its own.
+            assert threading.current_thread() is threading.main_thread()
+            return cls(np.zeros(2))
+
+        def predict(self, round, p):
+            p[0] = 1
+
+        def update(self, round, action, reward, p):
+            self.values[0] = at(self.values, 2)
+
+    return Enclosing
+
+
+def test_a_helper_in_a_closure_is_checked_and_python_stays_in_the_main_thread():
+    with pytest.raises(BanditError, match=rf"IndexError.*line {line_marked('enclosed')}\)"):
+        compare("bernoulli", with_a_helper_in_a_closure(), horizon=10, seeds=1, n_jobs=1)
+
+
+class Summing:
+    def __init__(self, problem, needs_all_rewards):
+        self.needs_all_rewards, self.rewards = needs_all_rewards, 0.0
+
+    def predict(self, round, p):
+        p[0] = 1
+
+    def update(self, round, action, reward, p):
+        self.rewards += round.rewards.sum()
+
+
+@pytest.mark.parametrize("asks", [False, True])
+def test_a_sum_over_the_hidden_rewards_is_pointed_out(asks, interpreted, recwarn):
+    results = compare("bernoulli", {"_target_": Summing, "needs_all_rewards": asks}, horizon=10, seeds=1, n_jobs=1)
+    assert any("needs_all_rewards" in note for note in results.only().notes) != asks
 
 
 class Reader(NamedTuple):

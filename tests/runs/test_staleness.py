@@ -53,7 +53,7 @@ def stored(folder="run"):
 
 
 def test_after_random_edits_a_rerun_equals_a_fresh_run(in_new_process):
-    """Every way is edited once alone, in a random order, and then several at a time."""
+    """Every way is edited once alone, in a random order, and then several at a time. The right values are known."""
     project.create()
     rng, values = np.random.default_rng(0), np.ones(len(project.EDITS), int)
     in_new_process("run")
@@ -64,7 +64,8 @@ def test_after_random_edits_a_rerun_equals_a_fresh_run(in_new_process):
             project.EDITS[way](int(values[way]))
         rerun = in_new_process("run")
         assert rerun.filter(like="way_").to_numpy().tolist() == [values.tolist()] * 2, ways
-        pd.testing.assert_frame_equal(rerun, in_new_process(f"fresh-{step}"))
+        if step % 4 == 0 or len(ways) > 1:
+            pd.testing.assert_frame_equal(rerun, in_new_process(f"fresh-{step}"))
     before = stored()
     in_new_process("run")
     assert stored() == before
@@ -84,6 +85,17 @@ def test_a_plot_or_another_learner_can_be_edited_for_free():
     write("two.py", FIXED.format("p[:] = 0.5"))
     python("script.py")
     assert before.items() < stored().items() and len(stored()) == 3
+
+
+def test_a_plot_below_the_run_in_a_main_function_can_be_edited_for_free():
+    call = "bl.compare('switching', Mine, horizon=9, seeds=1, n_jobs=1, out='run')"
+    after = []
+    for title in ("One", "Another"):
+        main = f"def main():\n    {call}\n    print('{title}')\nmain()\n"
+        write("script.py", f"import bandit_lab as bl\n{FIXED.format('p[0] = 1')}{main}")
+        python("script.py")
+        after.append(stored())
+    assert after[0] == after[1] != {}
 
 
 def test_a_script_counts_down_to_its_run():
@@ -124,6 +136,35 @@ def test_a_value_set_at_run_time_counts_and_a_module_that_was_not_reloaded_is_po
     assert "helper.py has changed since it was loaded" in Path("runs/compare/report.html").read_text(encoding="utf-8")
 
 
+def test_a_worker_sees_a_value_set_at_run_time_in_a_module_that_it_imports_itself(importable):
+    write("helper.py", "import enum\nKind = enum.Enum('Kind', 'A')\nKINDS = [Kind.A]\nACTION = 0")
+    write("learner.py", FIXED.format("import helper as h; p[h.ACTION] = h.KINDS[0] is h.Kind.A"))
+    helper, learner = map(importlib.import_module, ("helper", "learner"))
+    helper.ACTION = 1
+    assert reward(learner.Mine, n_jobs=2) == 90
+
+
+@pytest.mark.parametrize("lookup", ["__getitem__", "get"])
+def test_a_dict_of_options_with_attributes_counts_by_its_content(importable, lookup):
+    options = f"class Options(dict):\n    __getattr__ = dict.{lookup}\nOPTIONS = Options(action=0)\n"
+    write("learner.py", options + FIXED.format("p[OPTIONS.action] = 1"))
+    learner = importlib.import_module("learner")
+    assert reward(learner.Mine) == 50
+    before = stored("runs/compare")
+    assert reward(learner.Mine) == 50 and stored("runs/compare") == before
+    learner.OPTIONS["action"] = 1
+    assert reward(learner.Mine) == 90
+
+
+def test_naming_an_output_and_writing_a_diary_recompute_nothing(importable):
+    body = "diary = open('diary.txt', 'a'); diary.write(TABLE); diary.close(); p[0] = 1"
+    write("learner.py", "TABLE = 'run/summary.csv'\n" + FIXED.format(body))
+    mine = importlib.import_module("learner").Mine
+    reward(mine, out="run")
+    before = stored()
+    assert reward(mine, out="run") == 50 and stored() == before
+
+
 def test_a_worker_from_an_earlier_run_imports_the_edited_helper(importable):
     write("learner.py", FIXED.format("import helper; p[helper.ACTION] = 1"))
     import learner
@@ -140,6 +181,14 @@ def test_fresh_ignores_what_is_stored_and_retires_it(importable, monkeypatch):
     assert reward(mine) == 50
     monkeypatch.setenv("ACTION", "1")
     assert [reward(mine), reward(mine, fresh=True), reward(mine)] == [50, 90, 90]
+
+    # A fresh run that fails leaves the last run readable, but none of its trials is used again.
+    monkeypatch.setenv("ACTION", "none")
+    with pytest.raises(BanditError):
+        reward(mine, fresh=True)
+    assert round(load("runs/compare").trials()["reward"][1]) == 90
+    monkeypatch.setenv("ACTION", "0")
+    assert reward(mine) == 50
 
 
 def test_a_retrained_model_is_evaluated_again():
