@@ -1,7 +1,6 @@
 """Builds a learner for a problem, with the policy class and the delay that the run asks for."""
 
 import dis
-import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -62,11 +61,12 @@ def _reads_rewards(update: Callable) -> bool:
     code = getattr(update, "__code__", None)
     if code is None or code.co_argcount < 2:
         return False
-    steps = itertools.pairwise(dis.get_instructions(code))
-    return any(
-        step.opname == "LOAD_ATTR" and step.argval == "rewards" and owner.argrepr.split(", ")[-1] == code.co_varnames[1]
-        for owner, step in steps
-    )
+    loads = [step for step in dis.get_instructions(code) if "LOAD_" in step.opname and "CONST" not in step.opname]
+    # From Python 3.13, one instruction may load two variables.
+    names = [step.argval[-1] if isinstance(step.argval, tuple) else step.argval for step in loads]
+    uses = [at for at in range(1, len(names)) if names[at - 1 : at + 1] == [code.co_varnames[1], "rewards"]]
+    # Code that asks for their number knows that there may be none.
+    return bool(uses) and not any(names[at - 2] == "len" or names[at + 1 : at + 2] == ["size"] for at in uses)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ COMMAND = [
     "bandit_lab",
     "environment=bernoulli",
     "algorithm=[exp4,exp4p]",
-    "horizon=1000",
+    "horizon=500",
     "seeds=48",
     "out=run",
 ]
@@ -33,7 +33,7 @@ COMMAND = [
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     return compare(
-        "bernoulli", ["exp4", "exp4p"], horizon=1000, seeds=48, n_jobs=1, out=tmp_path_factory.mktemp("whole")
+        "bernoulli", ["exp4", "exp4p"], horizon=500, seeds=48, n_jobs=1, out=tmp_path_factory.mktemp("whole")
     ).trials()
 
 

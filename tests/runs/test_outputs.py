@@ -140,7 +140,7 @@ def test_a_folder_of_release_1_0_0_can_be_run_into(cli):
 def test_a_table_of_release_1_0_0_that_was_edited_later_is_the_users():
     shutil.copytree(Path(__file__).with_name("release-1.0.0") / "replay", "old")
     Path("old/summary.csv").write_text("my notes")
-    os.utime("old/manifest.json", (time.time() - 3600,) * 2)
+    os.utime("old/summary.csv", (time.time() + 3600,) * 2)
     with pytest.raises(BanditError, match=r"summary\.csv, which has been changed"):
         run(compose(*SMALL, "out=old"))
 
