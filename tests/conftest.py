@@ -1,6 +1,8 @@
+import compileall
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -9,6 +11,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # The tests already run on every core.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# Many tests start a new Python, which under PYTHONDONTWRITEBYTECODE would compile the whole package each time.
+compileall.compile_dir(Path(__file__).parents[1] / "bandit_lab", quiet=1)
 
 
 @pytest.fixture(scope="session", autouse=True)

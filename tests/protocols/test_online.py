@@ -113,6 +113,7 @@ def test_regret_to_the_best_mean_needs_the_means():
         one_trial(Coins, Recorder, horizon=4)
 
 
+@pytest.mark.filterwarnings("ignore:.*needs_all_rewards")
 def test_hidden_rewards_cannot_be_reached_through_the_empty_array():
     class Prying(Recorder):
         def measures(self):
