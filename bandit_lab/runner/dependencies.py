@@ -151,8 +151,8 @@ class Dependencies:
         self._required = self.sources | self._named.keys()
 
     def _add_named(self, files: set[str]) -> None:
-        for path in files - self._outputs - self.sources:
-            self._named.setdefault(path, checksum_of(path))
+        for path in files - self._outputs - self.sources - self._named.keys():
+            self._named[path] = checksum_of(path)
 
     @property
     def checksums(self) -> dict[str, str]:

@@ -30,9 +30,12 @@ class _Global(NamedTuple):
 
 
 def pack(parcels: Mapping[int, Parcel]) -> dict[int, bytes]:
+    # The settings of a grid share their modules, whose globals may be large.
+    sharing = {id(parcel.imported_late): parcel for parcel in parcels.values()}
     with _users_code_by_value():
+        sent = {shared: list(_globals_of(parcel)) for shared, parcel in sharing.items()}
         return {
-            setting: cloudpickle.dumps((parcel.config, list(_globals_of(parcel))))
+            setting: cloudpickle.dumps((parcel.config, sent[id(parcel.imported_late)]))
             for setting, parcel in parcels.items()
         }
 
