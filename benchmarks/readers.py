@@ -2,11 +2,13 @@
 
 import functools
 import gzip
+import importlib.util
+import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
@@ -20,7 +22,7 @@ from bandit_lab.logs.log import Log
 from bandit_lab.logs.table import TableLog
 from bandit_lab.logs.vw import VwLog
 from bandit_lab.logs.yahoo import YahooLog
-from benchmarks.timing import peak_megabytes
+from benchmarks.timing import Timed, alone, peak_megabytes, timed
 
 N_ACTIONS, N_FEATURES = 20, 10
 DISTINCT_LINES = 2000
@@ -34,36 +36,78 @@ def measure() -> list[dict]:
 
 
 def _speeds(folder: Path) -> list[dict]:
-    rng = np.random.default_rng(0)
-    pyarrow.csv.write_csv(_table(300_000, rng), folder / "log.csv")
-    pyarrow.parquet.write_table(_table(1_000_000, rng), folder / "log.parquet")
-    _table(100_000, rng).to_pandas().to_json(folder / "log.jsonl", orient="records", lines=True)
-    r6a = _lines(_r6a_line, 100_000, rng)
-    (folder / "r6a").write_bytes(r6a)
-    (folder / "r6a.gz").write_bytes(gzip.compress(r6a, 1))
-    (folder / "r6b").write_bytes(_lines(_r6b_line, 200_000, rng))
-    (folder / "cb").write_bytes(_lines(_cb_line, 60_000, rng))
-    (folder / "adf").write_bytes(_lines(_adf_example, 10_000, rng))
-    (folder / "warm-up").write_text(_r6a_line(rng))
-    YahooLog(folder / "warm-up").describe()
+    _write_files(folder, np.random.default_rng(0))
+    readers: dict[str, tuple[Callable[[Path], object], str]] = {
+        "Read CSV": (_table_log, "log.csv"),
+        "Read CSV of 5,000 columns": (_table_log, "wide.csv"),
+        "Read Parquet": (_table_log, "log.parquet"),
+        "Read JSON Lines": (_table_log, "log.jsonl"),
+        "Read a workbook": (_table_log, "log.xlsx"),
+        "Read Yahoo! R6A": (_yahoo_log, "r6a"),
+        "Read Yahoo! R6A from gzip, by size unpacked": (_yahoo_log, "r6a.gz"),
+        "Read Yahoo! R6B": (_yahoo_log, "r6b"),
+        "Read Vowpal Wabbit --cb": (_vw_log, "cb"),
+        "VW's own parser, on that file": (functools.partial(_parse_in_vw, "--cb 20"), "cb"),
+        "VW's own parser, on that file without its labels": (functools.partial(_parse_in_vw, ""), "cb-unlabelled"),
+        "Read Vowpal Wabbit --cb_adf": (_vw_log, "adf"),
+        "VW's own parser, on that --cb_adf file": (functools.partial(_parse_in_vw, "--cb_adf"), "adf"),
+        "VW's own parser, on that --cb_adf file without its labels": (
+            functools.partial(_parse_in_vw, ""),
+            "adf-unlabelled",
+        ),
+        "Read DSJSON": (_vw_log, "dsjson"),
+    }
     rows = []
-    readers: list[tuple[str, Callable[[Path], Log], str]] = [
-        ("CSV", table_log, "log.csv"),
-        ("Parquet", table_log, "log.parquet"),
-        ("JSON Lines", table_log, "log.jsonl"),
-        ("Yahoo! R6A", YahooLog, "r6a"),
-        ("Yahoo! R6A from gzip, by size unpacked", YahooLog, "r6a.gz"),
-        ("Yahoo! R6B", YahooLog, "r6b"),
-        ("Vowpal Wabbit --cb", VwLog, "cb"),
-        ("Vowpal Wabbit --cb_adf", VwLog, "adf"),
-    ]
-    for work, reader, name in readers:
-        megabytes = (folder / name.removesuffix(".gz")).stat().st_size / 1e6
-        rows.append(_row(f"Read {work}", megabytes / _seconds(reader(folder / name).describe), "MB/s"))
+    for work, (read, name) in readers.items():
+        if "VW's" not in work or importlib.util.find_spec("vowpalwabbit"):
+            size = (folder / name.removesuffix(".gz")).stat().st_size
+            rows.append(_row(work, alone(_first_use, read, folder / name, size).rate / 1e6, "MB/s"))
     for work, log in (("table", table_log(folder / "log.parquet")), ("Yahoo! R6A", YahooLog(folder / "r6a"))):
-        seconds = min(_seconds(functools.partial(_stream, log)) for _ in range(3))
-        rows.append(_row(f"Stream cached {work} events", log.describe().events / seconds, "events/s"))
+        run = timed(log.describe().events, functools.partial(_stream, log))
+        rows.append(_row(f"Stream cached {work} events", run.rate, "events/s"))
     return rows
+
+
+def _write_files(folder: Path, rng: np.random.Generator) -> None:
+    pyarrow.csv.write_csv(_table(500_000, rng), folder / "log.csv")
+    pyarrow.csv.write_csv(_table(1000, rng, 4997), folder / "wide.csv")
+    pyarrow.parquet.write_table(_table(1_000_000, rng), folder / "log.parquet")
+    _table(200_000, rng).to_pandas().to_json(folder / "log.jsonl", orient="records", lines=True)
+    _table(20_000, rng).to_pandas().to_excel(folder / "log.xlsx", index=False)
+    texts = {"r6a": (_r6a_line, 100_000), "r6b": (_r6b_line, 200_000), "dsjson": (_dsjson_line, 10_000)}
+    for name, (line, size) in (texts | {"cb": (_cb_line, 400_000), "adf": (_adf_example, 80_000)}).items():
+        (folder / name).write_bytes(_lines(line, size, rng))
+    (folder / "r6a.gz").write_bytes(gzip.compress((folder / "r6a").read_bytes(), 1))
+    for name in ("cb", "adf"):
+        (folder / f"{name}-unlabelled").write_bytes(re.sub(rb"(?m)^[^|\n]+", b"", (folder / name).read_bytes()))
+
+
+def _first_use(read: Callable[[Path], object], file: Path, size: int) -> Timed:
+    def with_an_empty_cache() -> float:
+        with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, BANDIT_LAB_CACHE=cache):
+            read(file)
+        return 0.0
+
+    return timed(size, with_an_empty_cache)
+
+
+def _table_log(file: Path) -> object:
+    return table_log(file).describe()
+
+
+def _yahoo_log(file: Path) -> object:
+    return YahooLog(file).describe()
+
+
+def _vw_log(file: Path) -> object:
+    return VwLog(file).describe()
+
+
+def _parse_in_vw(flags: str, file: Path) -> None:
+    """`--noop` learns nothing. With a bandit's flag VW still passes each example through that reduction."""
+    import vowpalwabbit
+
+    vowpalwabbit.Workspace(arg_list=[*flags.split(), "--noop", "--quiet", "--data", str(file)]).finish()
 
 
 def _memory(folder: Path) -> list[dict]:
@@ -74,7 +118,7 @@ def _memory(folder: Path) -> list[dict]:
         with pyarrow.parquet.ParquetWriter(file, block.schema) as writer:
             for _ in range(millions):
                 writer.write_table(block)
-        peaks[millions] = float(subprocess.check_output([sys.executable, __file__, file]))
+        peaks[millions] = float(subprocess.check_output([sys.executable, "-m", "benchmarks.readers", file]))
     rows = [_row(f"Peak memory, reading {millions}M Parquet events", peak, "MB") for millions, peak in peaks.items()]
     return [*rows, _row("Peak memory at 10M events over that at 1M", peaks[10] / peaks[1], "times")]
 
@@ -83,23 +127,17 @@ def _stream(log: Log) -> int:
     return sum(len(events.actions) for events in log.events())
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def _row(work: str, value: float, unit: str) -> dict:
     return {"work": work, "value": value, "unit": unit}
 
 
-def _table(size: int, rng: np.random.Generator) -> pa.Table:
+def _table(size: int, rng: np.random.Generator, n_features: int = N_FEATURES) -> pa.Table:
     columns = {
         "action": rng.integers(N_ACTIONS, size=size),
         "reward": rng.binomial(1, 0.04, size),
         "propensity": np.full(size, 1 / N_ACTIONS),
     }
-    return pa.table(columns | {f"x{j}": rng.normal(size=size) for j in range(N_FEATURES)})
+    return pa.table(columns | {f"x{j}": rng.normal(size=size) for j in range(n_features)})
 
 
 def _lines(line: Callable[[np.random.Generator], str], size: int, rng: np.random.Generator) -> bytes:
@@ -138,6 +176,13 @@ def _adf_example(rng: np.random.Generator) -> str:
     shown, label = rng.integers(N_ACTIONS), f"0:{-rng.binomial(1, 0.04)}:{1 / N_ACTIONS} "
     actions = "".join(f"{label if a == shown else ''}|action id={a}\n" for a in range(N_ACTIONS))
     return f"shared |user {_vw_features(rng)}\n{actions}\n"
+
+
+def _dsjson_line(rng: np.random.Generator) -> str:
+    shown, user = int(rng.integers(N_ACTIONS)), {f"x{j}": round(rng.normal(), 6) for j in range(N_FEATURES)}
+    label = {"_label_cost": -int(rng.binomial(1, 0.04)), "_label_probability": 1 / N_ACTIONS, "_labelIndex": shown}
+    context = {"user": user, "_multi": [{"action": {"id": str(a)}} for a in range(N_ACTIONS)]}
+    return json.dumps(label | {"a": np.roll(1 + np.arange(N_ACTIONS), -shown).tolist(), "c": context}) + "\n"
 
 
 if __name__ == "__main__":

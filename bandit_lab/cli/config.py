@@ -13,6 +13,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from bandit_lab.cli.quoting import requoted
 from bandit_lab.compiler.fingerprint import digest
 from bandit_lab.core.paths import CONFIGS
 from bandit_lab.errors import BanditError, require, require_choice, unknown
@@ -79,7 +80,7 @@ def as_dict(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
         if "environment" in typed:
             environment.setdefault("name", typed["environment"])
         environment |= {
-            key: _made_absolute(environment[key]) for key in ("path", "action_features") if key in environment
+            key: _made_absolute(environment[key]) for key in ("path", "action_features", "join") if key in environment
         }
     study["out"] = str(study["out"] or default_folder(overrides, typed.get("experiment") or typed.get("environment")))
     return study
@@ -95,6 +96,8 @@ def _without_typed(settings: dict[str, Any], typed: Container[str], prefix: str 
 
 def _made_absolute(path: Any) -> Any:
     """A file, a glob or a list of them, made absolute so that a manifest finds the data from any folder."""
+    if isinstance(path, dict):  # A join.
+        return {key: _made_absolute(value) if key == "path" else value for key, value in path.items()}
     if not isinstance(path, str):
         return [_made_absolute(each) for each in path] if isinstance(path, list) else path
     named = Path(path).expanduser()
@@ -118,7 +121,7 @@ def explained(error: Exception, overrides: Sequence[str], folders: Sequence[str 
         key, _, value = error.override.partition("=")
         if not value:
             return BanditError(f"Cannot read {error.override!r}. Arguments look like key=value. See bandit-lab --help.")
-        return BanditError(f"Cannot read {error.override!r}. Quote a path or text like this: \"{key}='{value}'\"")
+        return BanditError(f"Cannot read {error.override!r}. Quote a path or text like this: {requoted(key, value)}")
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
         return unknown(
@@ -127,8 +130,8 @@ def explained(error: Exception, overrides: Sequence[str], folders: Sequence[str 
     if ambiguous := re.match(r"Ambiguous value for argument '(.*?)=(.*)'", message):
         key, value = ambiguous.groups()
         return BanditError(
-            f"{key}={value} has commas. Write a list as '{key}=[{value}]' and text as \"{key}='{value}'\", "
-            "or sweep with --multirun."
+            f"{key}={value} has commas. Write a list as {requoted(key, f'[{value}]')} "
+            f"and text as {requoted(key, value)}, or sweep with --multirun."
         )
     if rejected := re.match(r"Could not override '([^']+)'", message):
         return _unknown_key(rejected[1], overrides, folders)
@@ -149,6 +152,8 @@ def _unknown_key(key: str, overrides: Sequence[str], folders: Sequence[str | Pat
                 return BanditError(
                     f"{key} needs {part}=<name> too. To change one case of a study, write +cases.<case>.{key}=..."
                 )
+            if depth == 0 and part in (node.get("environment") or {}):
+                return BanditError(f"{key} is a key of the environment. Write environment.{key}=...")
             return unknown(
                 "key",
                 ".".join(parts[: depth + 1]),

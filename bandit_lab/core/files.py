@@ -5,6 +5,8 @@ import errno
 import hashlib
 import os
 import re
+import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +15,9 @@ import filelock
 import platformdirs
 
 from bandit_lab.compiler.fingerprint import digest
+from bandit_lab.errors import BanditError
 
+UNUSED_DAYS = 30
 _QUICKLY_HASHED = 2**20
 
 
@@ -48,6 +52,29 @@ def locked(path: Path) -> Iterator[bool]:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("BANDIT_LAB_CACHE") or platformdirs.user_cache_dir("bandit-lab")).expanduser()
+
+
+@contextlib.contextmanager
+def caching(kind: str) -> Iterator[Path]:
+    """The cache's folder for entries of this kind. A failure to write there is explained."""
+    folder = cache_folder() / kind
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield folder
+    except OSError as error:
+        advice = "Set BANDIT_LAB_CACHE to a folder that can be written and has room."
+        raise BanditError(f"Cannot cache the log in {folder}: {error}. {advice}") from error
+
+
+def forget_unused(folder: Path) -> None:
+    """Delete the entries of the cache that nothing has used lately, and the drafts that killed processes left."""
+    for entry in folder.glob("[0-9a-f]" * len(digest()) + "*"):
+        with contextlib.suppress(OSError):
+            if (
+                entry.suffix != ".lock"
+                and time.time() - entry.stat().st_mtime > (1 if entry.suffix else UNUSED_DAYS) * 86_400
+            ):
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
 
 def file_stamp(file: Path) -> tuple[int, int, int]:

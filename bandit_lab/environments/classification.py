@@ -2,9 +2,8 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +16,16 @@ from bandit_lab.policies.features import stumps
 from bandit_lab.tables.encoder_fitter import EncoderFitter
 from bandit_lab.tables.labels import Labels, blank, label_ids
 from bandit_lab.tables.names import as_names
+from bandit_lab.tables.parts import data_checksum
 from bandit_lab.tables.rows import BadRows
-from bandit_lab.tables.table import Dialect, Table, data_checksum
+from bandit_lab.tables.source import Dialect, Expected
+from bandit_lab.tables.streams import store_streams
+from bandit_lab.tables.table import Table, table_paths
+from bandit_lab.tables.typed import is_frame
 
 DATASETS = ("ecoli", "glass", "letter", "optdigits", "pendigits", "satimage", "vehicle", "yeast")
 MAX_ENCODED_CELLS = 200_000_000
+_UNLABELLED = "Mend it, or set skip_bad_rows to true to play only the rows that have a label."
 
 
 class LabelledTable(NamedTuple):
@@ -40,7 +44,7 @@ class Classification:
 
     Args:
         dataset: A bundled UCI set, which is used unless `path` is given.
-        path: Your own table: a file or a glob.
+        path: A file, a folder, a glob or a list of them; or a table of pandas, polars, DuckDB or pyarrow.
         label: The column of classes.
         features: The columns of the context. By default, all but the label and those under `ignore`.
         ignore: Columns to leave out of the default features.
@@ -48,10 +52,14 @@ class Classification:
         encoding: The encoding of delimited text, such as `cp1252`.
         decimal_comma: Whether `1,234` is a little over one. By default the file's other numbers decide.
         skip_bad_rows: Whether to count and skip bad rows, instead of stopping at the first.
+        header: False if the first row is data. The columns are then named `0`, `1` and so on.
+        separator: The character between the fields of delimited text. By default the first rows decide.
+        sheet: The name of a workbook's sheet. By default it is the first.
+        join: More columns from a second table, as in `{path: labels.csv, key: id}`, or a list of such tables.
     """
 
     dataset: str = "pendigits"
-    path: str | Path | None = None
+    path: Any = None
     label: str | None = None
     features: Sequence[str] | None = None
     ignore: Sequence[str] = ()
@@ -59,27 +67,29 @@ class Classification:
     encoding: str = "utf-8"
     decimal_comma: bool | None = None
     skip_bad_rows: bool = False
+    header: bool | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    join: Any = None
 
     def __post_init__(self) -> None:
         if self.path is None:
             require_choice("dataset", self.dataset, DATASETS)
-        else:
-            require(isinstance(self.path, str | Path), "path must name a file or be a glob.")
-            if self.label is None:
-                raise MissingParameters(f"Name the column of classes in {self.path} with", {"label": "NAME"})
+        elif self.label is None:
+            raise MissingParameters("Name the column of classes with", {"label": "NAME"})
+        store_streams(self)
 
     @property
     def horizon(self) -> int:
         return len(self.table().labels)
 
     def checksum(self) -> str:
-        return data_checksum(self._path)
+        return data_checksum(*table_paths(vars(self) | {"path": self._path}))
 
     def table(self) -> LabelledTable:
         """The rows in the order of the file."""
-        features = None if self.features is None else tuple(as_names(self.features))
-        ignore, categorical = tuple(as_names(self.ignore)), tuple(as_names(self.categorical))
-        return _read(replace(self, features=features, ignore=ignore, categorical=categorical), self.checksum())
+        settings = [(name, value) for name, value in vars(self).items() if not is_frame(value)]
+        return _read(_Request(repr(settings), self.checksum(), self))
 
     def start(self, seed: int, horizon: int) -> World:
         contexts, labels, names = self.table()
@@ -100,20 +110,34 @@ class Classification:
         return World(len(names), block, contexts.shape[1], policies=stumps, comparator=TRUE_LABEL, action_labels=names)
 
     @property
-    def _path(self) -> str | Path:
+    def _path(self) -> object:
         return DATA / "uci" / f"{self.dataset}.csv.gz" if self.path is None else self.path
 
 
+@dataclass(frozen=True)
+class _Request:
+    """Two requests with the same settings and contents get the same table, and an edited file is read again."""
+
+    settings: str
+    checksum: str
+    source: Classification = field(compare=False)
+
+
 @functools.lru_cache(maxsize=len(DATASETS))
-def _read(source: Classification, checksum: str) -> LabelledTable:
-    """`checksum` is an argument so that an edited file is read again."""
-    label = "class" if source.label is None else str(source.label)
-    dialect = Dialect(source.encoding, source.decimal_comma, source.skip_bad_rows)
-    table = Table(source._path, [label, *(source.features or ())], [label, *source.categorical], dialect)
-    features = table.feature_columns(source.features, [label, *source.ignore])
+def _read(request: _Request) -> LabelledTable:
+    source = request.source
+    label, categorical = "class" if source.label is None else str(source.label), as_names(source.categorical)
+    named = None if source.features is None else as_names(source.features)
+    dialect = Dialect(
+        source.encoding, source.decimal_comma, source.skip_bad_rows, source.header, source.separator, source.sheet
+    )
+    expected = Expected([label, *(named or ())], [label, *categorical], [label, *categorical])
+    table = Table(source._path, expected, dialect, source.join)
+    table.require_columns([label])
+    features = table.feature_columns(named, [label, *as_names(source.ignore)], categorical)
     require(not any(table.same_column(label, name) for name in features), f"The label {label!r} cannot be a feature.")
     fitter, labels, bad = (
-        EncoderFitter(table, features, source.categorical),
+        EncoderFitter(table, features, categorical),
         Labels(table.name, label),
         BadRows(dialect.skip_bad_rows),
     )
@@ -123,16 +147,16 @@ def _read(source: Classification, checksum: str) -> LabelledTable:
     blocks, size = [], 0
     for rows in table.blocks([label, *features], bad):
         if (unlabelled := blank(rows.column(label))).any():
-            bad.reject(rows.fault(unlabelled, label, "is not a label"), int(unlabelled.sum()))
+            bad.reject(rows.fault(unlabelled, label, "is not a label"), int(unlabelled.sum()), len(rows), _UNLABELLED)
         blocks.append(rows := rows.where(~unlabelled))
         require((size := size + len(rows)) * len(features) <= MAX_ENCODED_CELLS, too_large)
         labels.add(rows.column(label))
         fitter.add(rows)
     table.require_rows(size, bad)
-    names, (encoder, notes) = labels.in_order(), fitter.encoder()
+    names, (encoder, notes) = labels.in_order(), fitter.encoder(lambda: blocks)
     require(len(names) > 1, f"{labels.place} has the single class {names[0]!r}, so there is nothing to choose.")
     require(size * len(encoder.names) <= MAX_ENCODED_CELLS, too_large)
-    for note in (*bad.notes(), *labels.notes(), *notes):
+    for note in (*table.notes(features), *bad.notes(), *labels.notes(), *notes):
         warn(note)
     contexts = np.concatenate([encoder.encode_rows(rows) for rows in blocks])
     classes = ints(np.concatenate([label_ids(rows.column(label), names) for rows in blocks]))

@@ -11,12 +11,14 @@ from bandit_lab.tables.encoder_fitter import EncoderFitter
 from bandit_lab.tables.labels import label_ids
 from bandit_lab.tables.names import some
 from bandit_lab.tables.rows import BadRows
-from bandit_lab.tables.table import Dialect, Table
+from bandit_lab.tables.source import Dialect, Expected
+from bandit_lab.tables.table import Table
 
 
 def read_action_features(path: object, key: str, actions: Sequence[str], dialect: Dialect) -> tuple[Floats, list[str]]:
     """A row of encoded features for each of `actions`, and notes. Rows for other actions are left out."""
-    table = Table(path, [key], [key], dialect)
+    table = Table(path, Expected([key], [key], [key]), dialect)
+    table.require_columns([key])
     columns = table.feature_columns(None, [key])
     fitter = EncoderFitter(table, columns)
     blocks, counts = [], np.zeros(len(actions), np.int64)
@@ -31,8 +33,8 @@ def read_action_features(path: object, key: str, actions: Sequence[str], dialect
             fitter.add(blocks[-1][1])
     absent = list(compress(actions, counts == 0))
     require(not absent, f"{table.name} has no row for action {some(absent)}.")
-    encoder, notes = fitter.encoder()
+    encoder, notes = fitter.encoder(lambda: (rows for _, rows in blocks))
     features = np.empty((len(actions), len(encoder.names)))
     for found, rows in blocks:
         features[found] = encoder.encode_rows(rows)
-    return features, notes
+    return features, [*table.notes(columns), *notes]

@@ -11,6 +11,8 @@ from bandit_lab.core.rounds import Rounds
 from bandit_lab.logs.log import Events
 from bandit_lab.logs.pools import Pools
 
+KEPT = "kept:"
+
 
 def event_batch(
     actions: Ids,
@@ -35,6 +37,11 @@ def with_features(batch: pa.RecordBatch, contexts: Floats, action_features: Floa
     """`action_features` has a table for each event."""
     batch = batch.append_column("context", _matrix(contexts))
     return batch if action_features is None else batch.append_column("action_features", _matrix(action_features))
+
+
+def with_kept(batch: pa.RecordBatch, name: str, column: pa.Array) -> pa.RecordBatch:
+    """A column that is no part of an event, but is stored beside it."""
+    return batch.append_column(KEPT + name, column)
 
 
 def to_events(batch: pa.RecordBatch, n_actions: int, action_features: Floats | None) -> Events:
@@ -66,8 +73,8 @@ def view(numbers: pa.Array) -> np.ndarray:
     return np.from_dlpack(numbers)
 
 
-def write_batches(file: Path, batches: Iterable[pa.RecordBatch]) -> None:
-    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+def write_batches(file: Path, batches: Iterable[pa.RecordBatch], compressed: bool = True) -> None:
+    options = pa.ipc.IpcWriteOptions(compression="lz4" if compressed else None, use_threads=False)
     batches = iter(batches)
     first = next(batches, None)
     schema = pa.schema([]) if first is None else first.schema

@@ -6,28 +6,29 @@ import json
 import os
 import shutil
 import tempfile
-import time
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from bandit_lab.compiler.fingerprint import digest, fingerprint
 from bandit_lab.core.arrays import Floats, floats
-from bandit_lab.core.files import cache_folder, locked
-from bandit_lab.errors import BanditError, require
+from bandit_lab.core.files import cache_folder, caching, forget_unused, locked
+from bandit_lab.errors import require
 from bandit_lab.logs.audit import PropensityAudit
-from bandit_lab.logs.batches import read_batches, to_events, write_batches
+from bandit_lab.logs.batches import KEPT, read_batches, to_events, write_batches
 from bandit_lab.logs.log import Events, Log, LogInfo
 from bandit_lab.tables.names import as_names
+from bandit_lab.tables.parts import data_checksum
 from bandit_lab.tables.rows import block_size, regrouped
-from bandit_lab.tables.table import data_checksum
 from bandit_lab.tables.typed import is_frame
 
-UNUSED_DAYS = 30
+if TYPE_CHECKING:
+    import pandas as pd
+
 _EVENTS, _INFO, _ACTION_FEATURES = "events.arrow", "info.json", "action_features.npy"
 _CHANGED = "The log changed while it was being read. Read a copy that nothing is writing to."
 
@@ -47,6 +48,8 @@ class Conversion:
     reward_range: tuple[float, float] = (0.0, 1.0)
     skipped: int = 0
     notes: Sequence[str] = ()
+    units: str = ""
+    recorded_policies: Sequence[str] = ()
     extras: dict[str, Any] = dataclasses.field(default_factory=dict)
     """Plain data that the reader wants back from the cache."""
 
@@ -88,8 +91,11 @@ class ConvertedLog(Log):
     def events(self, seed: int = 0) -> Iterator[Events]:
         return self.opened().events(seed)
 
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        return read_batches(self._entry() / _EVENTS)
+    def kept(self) -> Iterator["pd.DataFrame"]:
+        """The `keep` columns as text, in a block for each block of `events`."""
+        for batch in read_batches(self._entry() / _EVENTS):
+            names = [name for name in batch.schema.names if name.startswith(KEPT)]
+            yield batch.select(names).rename_columns([name.removeprefix(KEPT) for name in names]).to_pandas()
 
     def _extras(self) -> dict[str, Any]:
         return _stored(self._entry())["extras"]
@@ -100,17 +106,12 @@ class ConvertedLog(Log):
         parameters = [(field.name, _plain(getattr(self, field.name))) for field in dataclasses.fields(self)]
         entry = cache_folder() / "logs" / digest(fingerprint(type(self)), parameters, checksum)
         if not _is_whole(entry):
-            try:
-                entry.parent.mkdir(parents=True, exist_ok=True)
-                with locked(entry.with_suffix(".lock")) as alone:
-                    if not _is_whole(entry):
-                        for left_behind in entry.parent.glob(f"{entry.name}.*/") if alone else ():
-                            shutil.rmtree(left_behind, ignore_errors=True)
-                        _forget_unused(entry.parent)
-                        self._fill(entry, checksum)
-            except OSError as error:
-                advice = "Set BANDIT_LAB_CACHE to a folder that can be written and has room."
-                raise BanditError(f"Cannot cache the log in {entry.parent}: {error}. {advice}") from error
+            with caching("logs") as folder, locked(entry.with_suffix(".lock")) as alone:
+                if not _is_whole(entry):
+                    for left_behind in folder.glob(f"{entry.name}.*/") if alone else ():
+                        shutil.rmtree(left_behind, ignore_errors=True)
+                    forget_unused(folder)
+                    self._fill(entry, checksum)
         with contextlib.suppress(OSError):
             os.utime(entry)
         return entry
@@ -162,6 +163,8 @@ def _write(log: Conversion, checksum: str, folder: Path) -> None:
         reward_range=log.reward_range,
         skipped=log.skipped,
         notes=(*log.notes, *audit.notes()),
+        units=log.units,
+        recorded_policies=tuple(log.recorded_policies),
     )
     stored = {"info": dataclasses.asdict(info), "extras": log.extras, "stamps": _stamps(folder)}
     (folder / _INFO).write_text(json.dumps(stored))
@@ -185,12 +188,11 @@ def _stamps(entry: Path) -> list[list[int]]:
 
 
 def _plain(value: object) -> object:
-    return None if value is None or is_frame(value) else as_names(value)
-
-
-def _forget_unused(folder: Path) -> None:
-    """Delete the entries that nothing has used lately, and the drafts that killed processes left."""
-    for entry in folder.glob("[0-9a-f]" * len(digest()) + "*"):
-        with contextlib.suppress(OSError):
-            if entry.is_dir() and time.time() - entry.stat().st_mtime > (1 if entry.suffix else UNUSED_DAYS) * 86_400:
-                shutil.rmtree(entry)
+    """A parameter as text. A table is left out, since the checksum stands for it."""
+    if isinstance(value, Mapping):
+        return [(str(key), _plain(item)) for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if value is None or is_frame(value):
+        return None
+    return repr(value) if isinstance(value, str | int | float) else as_names(value)

@@ -51,6 +51,10 @@ class LogInfo:
     """A simulated log is drawn afresh for each seed."""
     notes: tuple[str, ...] = ()
     """Caveats for the user, in plain words."""
+    units: str = ""
+    """A sentence that goes with every answer, if the rewards are not the numbers in the file."""
+    recorded_policies: tuple[str, ...] = ()
+    """Kept columns that hold the actions of a policy to evaluate."""
 
 
 class Log(ABC):

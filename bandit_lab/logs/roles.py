@@ -1,22 +1,26 @@
 """Reading and checking the columns that make a table a log."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bandit_lab.core.arrays import Floats, Ints
-from bandit_lab.errors import BanditError
+from bandit_lab.errors import BanditError, require
 from bandit_lab.logs.batches import owners
-from bandit_lab.tables.cells import distinct, matches, numbers, text, times
+from bandit_lab.tables.cells import distinct, times
 from bandit_lab.tables.encoder import MAX_MAGNITUDE
 from bandit_lab.tables.labels import blank, label_ids
+from bandit_lab.tables.nested import parsed
 from bandit_lab.tables.rows import BadRows, Rows
+from bandit_lab.tables.typed import plain
 
-_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_SEPARATOR = "[|;,]"
+_TRUTH = dict.fromkeys(("true", "t", "yes", "y"), 1.0) | dict.fromkeys(("false", "f", "no", "n"), 0.0)
+_POOL_LABEL = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^|;,\s][^|;,]*""")
+SINGLE_PRECISION = 1e-6
+"""How far past a limit a number may be, relative to it, for having once been a float32."""
 
 
 class ParsedRows(NamedTuple):
@@ -44,6 +48,7 @@ class Roles:
     pool: str | None
     reward_range: tuple[float, float]
     time_format: str | None
+    missing_reward: float | None
 
     @property
     def columns(self) -> list[str]:
@@ -53,27 +58,30 @@ class Roles:
     def read(self, rows: Rows, bad: BadRows) -> ParsedRows:
         valid = np.ones(len(rows), bool)
 
-        def check(right: np.ndarray, column: str, complaint: str) -> None:
+        def check(right: np.ndarray, column: str, complaint: str, advice: str = "") -> None:
             if (wrong := valid & ~right).any():
-                bad.reject(rows.fault(wrong, column, complaint), int(wrong.sum()))
+                bad.reject(rows.fault(wrong, column, complaint), int(wrong.sum()), len(rows), advice)
                 valid[wrong] = False
 
         propensities = weights = moments = pool_labels = pool_rows = None
         check(~blank(rows.column(self.action)), self.action, "is not an action")
-        rewards = _rewards(rows.column(self.reward), rows.decimal_comma)
+        rewards, missing = _rewards(rows, self.reward)
+        if self.missing_reward is None:
+            check(~missing, self.reward, "is not a finite number", "If it means no reward, set missing_reward=0.")
+        rewards = _snapped(np.where(missing, self.missing_reward or 0.0, rewards), *self.reward_range)
         check(np.isfinite(rewards), self.reward, "is not a finite number")
         if self.propensity:
-            propensities = numbers(rows.column(self.propensity), rows.decimal_comma)[0]
+            propensities = _snapped(_numbers(rows, self.propensity)[0], 0.0, 1.0)
             check((propensities > 0) & (propensities <= 1), self.propensity, "is not a probability in (0, 1]")
         if self.weight:
-            weights = numbers(rows.column(self.weight), rows.decimal_comma)[0]
+            weights = _numbers(rows, self.weight)[0]
             check(
                 (weights > 1 / MAX_MAGNITUDE) & (weights < MAX_MAGNITUDE),
                 self.weight,
                 "is not a positive finite weight",
             )
         if self.time:
-            moments = times(rows.column(self.time), self.time_format, rows.decimal_comma)
+            moments = times(rows.column(self.time), self.time_format, rows.spelling_of(self.time).decimal_comma)
             wanted = self.time_format or "a number or like 2024-01-31 09:30 (time_format takes others, as %d/%m/%Y)"
             check(np.isfinite(moments), self.time, f"is not {wanted}")
         if self.pool:
@@ -94,26 +102,46 @@ class Roles:
             raise BanditError(f"{fault} Declare the range of rewards as reward_range=[LOW,HIGH].")
 
 
-def _rewards(column: pa.Array, decimal_comma: bool | None) -> Floats:
-    values, unreadable = numbers(column, decimal_comma)
+def _numbers(rows: Rows, name: str) -> tuple[Floats, np.ndarray]:
+    """A number that reads two ways is never skipped, since the rows that are left would all be small."""
+    values, unreadable = rows.numbers(name)
+    require(not (message := rows.ambiguity(name, unreadable)), message)
+    return values, unreadable
+
+
+def _rewards(rows: Rows, name: str) -> tuple[Floats, np.ndarray]:
+    """Each reward or NaN, and which are missing."""
+    values, unreadable = _numbers(rows, name)
+    missing = np.isnan(values) & ~unreadable
     if unreadable.any():
-        words, at = distinct(column)
+        words, at = distinct(rows.column(name))
         values = np.where(unreadable, np.array([_TRUTH.get(word.lower(), np.nan) for word in words])[at], values)
-    return values
+    return values, missing
+
+
+def _snapped(values: Floats, low: float, high: float) -> Floats:
+    near = (values >= low - SINGLE_PRECISION * abs(low)) & (values <= high + SINGLE_PRECISION * abs(high))
+    return np.where(near, values.clip(low, high), values)
 
 
 def _pools(column: pa.Array, actions: pa.Array) -> tuple[pa.Array, Ints]:
     """Every label of every pool, and its row. A pool is a list, or text like `A|B`, `A B` or `["A", "B"]`."""
-    written = not pa.types.is_nested(column.type)
-    if written:
-        cells = pc.replace_substring_regex(text(column), r"^[\[({](.*)[\])}]$", r"\1")
-        spaced = ~matches(cells, _SEPARATOR) & np.asarray(pc.not_equal(pc.utf8_trim(cells, "'\" "), text(actions)))
-        cells = pc.if_else(spaced, pc.replace_substring_regex(cells, r"""['"]\s+['"]""", "|"), cells)
-        cells = pc.if_else(spaced & ~matches(cells, _SEPARATOR), pc.replace_substring(cells, " ", "|"), cells)
-        column = pc.split_pattern(pc.replace_substring(pc.replace_substring(cells, ",", "|"), ";", "|"), "|")
-    labels = pc.utf8_trim(column.flatten(), "'\" ") if written else column.flatten()
+    if not pa.types.is_nested(column.type):
+        (cells, at), known = distinct(column), set(distinct(actions)[0])
+        column = pa.array([_split(cell, known) for cell in cells], pa.list_(pa.string())).take(at)
+    labels = plain(column.flatten())
     named = ~blank(labels)
     return labels.filter(named), owners(column)[named]
+
+
+def _split(cell: str, actions: set[str]) -> list[str]:
+    """Quotes keep a label whole. Without them, the first of the marks that the cell has is the separator."""
+    inner = cell[1:-1].strip() if cell.startswith(("[", "(", "{")) and cell.endswith(("]", ")", "}")) else cell
+    if cell in actions or inner in actions:
+        return [cell if cell in actions else inner]
+    if inner.startswith(("'", '"')) or re.search(r"""[|;,]\s*['"]""", inner):
+        return [str(parsed(token)) if token[0] in "'\"" else token for token in _POOL_LABEL.findall(inner)]
+    return inner.split(next((mark for mark in "|;," if mark in inner), None))
 
 
 def _offered(actions: pa.Array, pool_labels: pa.Array, pool_rows: Ints) -> np.ndarray:

@@ -1,18 +1,17 @@
 """A user's own log, in a table with a row for each decision."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from bandit_lab.core.parameters import checked_range
+from bandit_lab.core.parameters import Number, checked_range
 from bandit_lab.errors import MissingParameters, require
 from bandit_lab.logs.action_table import read_action_features
-from bandit_lab.logs.batches import event_batch, with_features
+from bandit_lab.logs.batches import event_batch, with_features, with_kept
 from bandit_lab.logs.converted import Conversion, ConvertedLog
 from bandit_lab.logs.ordering import in_time_order
 from bandit_lab.logs.pools import Pools
@@ -23,22 +22,20 @@ from bandit_lab.tables.encoder_fitter import EncoderFitter
 from bandit_lab.tables.labels import Labels, label_ids
 from bandit_lab.tables.names import as_names
 from bandit_lab.tables.rows import BadRows, block_size
-from bandit_lab.tables.table import Dialect, Table
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bandit_lab.tables.source import Dialect, Expected
+from bandit_lab.tables.streams import store_streams
+from bandit_lab.tables.table import Table, table_paths
 
 UNIFORM, ESTIMATE = "uniform", "estimate"
-_KEPT = "kept:"
 _BLOCKS_SORTED_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
 class TableLog(ConvertedLog):
-    """Your own log, in CSV, TSV, Parquet or JSON Lines. Action ids follow the sorted labels, with 2 before 10.
+    """Your own log, in a table of any usual format. Action ids follow the sorted labels, with 2 before 10.
 
     Args:
-        path: A file, a glob, a list of them, or a pandas DataFrame.
+        path: A file, a folder, a glob or a list of them; or a table of pandas, polars, DuckDB or pyarrow.
         action: The column of logged actions.
         reward: The column of rewards.
         propensity: The column of the logged actions' probabilities, or `uniform`, or `estimate` for a log that has
@@ -58,6 +55,11 @@ class TableLog(ConvertedLog):
         encoding: The encoding of delimited text, such as `cp1252`.
         decimal_comma: Whether `1,234` is a little over one. By default the file's other numbers decide.
         skip_bad_rows: Whether to count and skip bad rows, instead of stopping at the first.
+        header: False if the first row is data. The columns are then named `0`, `1` and so on.
+        separator: The character between the fields of delimited text. By default the first rows decide.
+        sheet: The name of a workbook's sheet. By default it is the first.
+        join: More columns from a second table, as in `{path: rewards.csv, key: id}`, or a list of such tables.
+        missing_reward: What a blank reward means, such as 0. By default a blank is a bad row.
 
     Example:
         >>> import pandas as pd
@@ -86,6 +88,11 @@ class TableLog(ConvertedLog):
     encoding: str = "utf-8"
     decimal_comma: bool | None = None
     skip_bad_rows: bool = False
+    header: bool | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    join: Any = None
+    missing_reward: float | None = None
 
     def __post_init__(self) -> None:
         needed = {"path": "FILE", "action": "COLUMN", "reward": "COLUMN", "propensity": "COLUMN"}
@@ -97,20 +104,17 @@ class TableLog(ConvertedLog):
             not isinstance(self.propensity, float),
             f"propensity must be a column, `uniform` or `estimate`, not the number {self.propensity}.",
         )
+        if self.missing_reward is not None:
+            Number(*checked_range(self.reward_range)).check("missing_reward", self.missing_reward)
         checked_range(self.reward_range)
+        store_streams(self)
 
     def encoder(self) -> Encoder:
         """Encodes new raw rows exactly as the log's were."""
         return Encoder.from_dict(self._extras()["encoder"])
 
-    def kept(self) -> Iterator["pd.DataFrame"]:
-        """The `keep` columns as text, in a block for each block of `events`."""
-        names = as_names(self.keep)
-        for batch in self._batches():
-            yield batch.select([_KEPT + name for name in names]).rename_columns(names).to_pandas()
-
     def sources(self) -> list[object]:
-        return [self.path] if self.action_features is None else [self.path, self.action_features]
+        return table_paths(vars(self))
 
     def convert(self, scratch: Path) -> Conversion:
         """A first pass validates the rows and learns the labels and the encoding. The batches are a second."""
@@ -131,10 +135,11 @@ class TableLog(ConvertedLog):
         table.require_rows(size, bad)
         if self.actions is not None:
             labels.declare(as_names(self.actions))
-        actions, (encoder, notes) = labels.in_order(), fitter.encoder(self.standardise)
+        actions, table_notes = labels.in_order(), reading.notes()
+        encoder, notes = fitter.encoder(lambda: (block.rows for block in reading.parsed_rows()), self.standardise)
         action_features = None
         if self.action_features is not None:
-            dialect = dataclasses.replace(table.dialect, skip_bad_rows=False)
+            dialect = Dialect(self.encoding, self.decimal_comma)
             action_features, more = read_action_features(self.action_features, roles.action, actions, dialect)
             notes += more
         batches = reading.batches(actions, encoder)
@@ -150,8 +155,8 @@ class TableLog(ConvertedLog):
             n_action_features=0 if action_features is None else action_features.shape[1],
             reward_range=roles.reward_range,
             skipped=bad.count,
-            notes=[*bad.notes(), *labels.notes(), *notes],
-            extras={"encoder": dataclasses.asdict(encoder)},
+            notes=[*table_notes, *bad.notes(), *labels.notes(), *notes],
+            extras={"encoder": encoder.as_dict()},
         )
 
 
@@ -165,17 +170,39 @@ class _Reading:
         propensity, weight, time, pool = (None if name is None else str(name) for name in optional)
         reward_range = checked_range(log.reward_range)
         self.roles = roles = Roles(
-            str(log.action), str(log.reward), propensity, weight, time, pool, reward_range, log.time_format
+            str(log.action),
+            str(log.reward),
+            propensity,
+            weight,
+            time,
+            pool,
+            reward_range,
+            log.time_format,
+            log.missing_reward,
         )
         named = None if log.features is None else as_names(log.features)
-        labels = [roles.action, *as_names(pool), *as_names(time), *as_names(log.categorical)]
-        dialect = Dialect(log.encoding, log.decimal_comma, log.skip_bad_rows)
-        self.table = Table(log.path, [*roles.columns, *(named or [])], labels, dialect)
-        self.features = self.table.feature_columns(named, [*roles.columns, *self.keep, *as_names(log.ignore)])
+        categorical = as_names(log.categorical)
+        labels = [roles.action, *as_names(pool), *categorical]
+        expected = Expected([*roles.columns, *(named or [])], [*labels, *self.keep], [*labels, *as_names(time)])
+        dialect = Dialect(log.encoding, log.decimal_comma, log.skip_bad_rows, log.header, log.separator, log.sheet)
+        self.table = Table(log.path, expected, dialect, log.join)
+        self.table.require_columns(roles.columns)
+        self.features = self.table.feature_columns(
+            named, [*roles.columns, *self.keep, *as_names(log.ignore)], categorical
+        )
         outcomes = [roles.action, roles.reward, *as_names(propensity)]
         for at, name in enumerate(outcomes):
             clash = any(self.table.same_column(name, other) for other in (*outcomes[:at], *(named or [])))
             require(not clash, f"Column {name!r} can be only one of action, reward, propensity and feature.")
+
+    def notes(self) -> list[str]:
+        notes, roles = self.table.notes(self.features), self.roles
+        if not roles.time and (sorters := list(filter(self.table.parts.orders_rows_by, (roles.action, roles.reward)))):
+            notes.append(
+                f"The rows come sorted by {sorters[0]!r}, since it is a partition. That misleads a learner in replay, "
+                "and anything that reads only the first rows. Name a `time` column to put them in order."
+            )
+        return notes
 
     def parsed_rows(self, bad: BadRows | None = None) -> Iterator[ParsedRows]:
         bad = bad or BadRows(self.table.dialect.skip_bad_rows)
@@ -196,7 +223,7 @@ class _Reading:
             batch = event_batch(logged_actions, block.rewards, propensities, block.weights, pools)
             for name in self.keep:
                 texts, at = distinct(rows.column(name))
-                batch = batch.append_column(_KEPT + name, pa.array(texts, pa.string()).take(at))
+                batch = with_kept(batch, name, pa.array(texts, pa.string()).take(at))
             # Categories can make a context far wider than its row.
             for start in range(0, len(rows), step):
                 yield with_features(batch[start : start + step], encoder.encode_rows(rows.part(start, start + step)))

@@ -10,6 +10,7 @@ import numpy as np
 
 from bandit_lab.compiler import jit
 from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.logs.scanning import BAR, NEWLINE, ZERO, ends_token, is_digit, skip_spaces
 
 MEMBERSHIPS, R6A_FEATURES, R6B_FEATURES = 5, 6, 136
 VALID, BLANK, BAD_START, BAD_USER, BAD_POOL, NOT_OFFERED = range(6)
@@ -19,7 +20,7 @@ FAULTS = {
     BAD_POOL: "has a pool that is missing or cannot be read",
     NOT_OFFERED: "shows an article that is not in its pool",
 }
-NEWLINE, SPACE, BAR, COLON, POINT, MINUS, PLUS, ZERO, LOWER_E, UPPER_E = b"\n |:.-+0eE"
+COLON, POINT, MINUS, PLUS, LOWER_E, UPPER_E = b":.-+eE"
 USER, ID = tuple(b"|user"), tuple(b"id-")
 FAILED = -1
 
@@ -118,7 +119,7 @@ def article(data: np.ndarray, at: int, r6b: bool) -> tuple[int, int]:
 
 def whole_number(data: np.ndarray, start: int) -> tuple[int, int]:
     number, at = 0, start
-    while ZERO <= data[at] <= ZERO + 9 and at - start < 18:
+    while is_digit(data[at]) and at - start < 18:
         number, at = 10 * number + int(data[at]) - ZERO, at + 1
     return number if at > start else FAILED, at
 
@@ -126,7 +127,7 @@ def whole_number(data: np.ndarray, start: int) -> tuple[int, int]:
 def decimal_number(data: np.ndarray, start: int) -> tuple[float, int]:
     """An unsigned number, or `FAILED`."""
     digits, places, at, point = 0.0, 0, start, False
-    while ZERO <= data[at] <= ZERO + 9 or (data[at] == POINT and not point):
+    while is_digit(data[at]) or (data[at] == POINT and not point):
         if data[at] == POINT:
             point = True
         else:
@@ -149,13 +150,3 @@ def after(data: np.ndarray, at: int, word: tuple[int, ...]) -> int:
             return FAILED
         at += 1
     return at
-
-
-def skip_spaces(data: np.ndarray, at: int) -> int:
-    while data[at] <= SPACE and data[at] != NEWLINE:
-        at += 1
-    return at
-
-
-def ends_token(byte: int) -> bool:
-    return byte <= SPACE or byte == BAR

@@ -127,7 +127,7 @@ def _evaluation(models: FittedModels, estimates_of: dict[str, PolicyEstimates]) 
     diagnostics = pd.DataFrame([{"policy": name} | diagnosis._asdict() for name, diagnosis in diagnoses.items()])
     overlap_warnings = verdict.overlap_warnings(diagnoses, models.estimates_propensities)
     return Evaluation(
-        verdict.answer(estimates_of, ranking, *how),
+        f"{verdict.answer(estimates_of, ranking, *how)} {models.info.units}".strip(),
         pd.DataFrame(values, columns=["policy", "estimator", "value", "low", "high", "ess"]),
         pd.DataFrame(differences, columns=["policy", "estimator", "difference", "low", "high"]),
         pd.DataFrame(ranking.wins, columns=["better", "worse"]),

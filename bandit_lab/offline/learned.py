@@ -11,7 +11,7 @@ from bandit_lab.errors import require
 from bandit_lab.offline.batch import Contexts
 from bandit_lab.offline.reductions import DeterministicPolicy
 from bandit_lab.tables.encoder import Encoder
-from bandit_lab.tables.typed import is_frame
+from bandit_lab.tables.new_rows import is_table
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class LearnedPolicy:
         `available` marks the actions on offer, by row and in the order of `actions`. `action_features`, by row, action
         and feature, is needed only if the log's changed from row to row.
         """
-        features = self._encoder.encode(rows) if self._encoder and is_frame(rows) else floats(rows)
+        features = self._encoder.encode(rows) if self._encoder and is_table(rows) else floats(rows)
         require(
             features.shape[1:] == (len(self.features),) and np.isfinite(features).all(),
             f"Give a DataFrame of the log's columns, or rows of {len(self.features)} finite encoded features.",

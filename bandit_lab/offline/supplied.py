@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.errors import BanditError, require, require_choice
+from bandit_lab.logs.converted import ConvertedLog
 from bandit_lab.logs.log import Log
 from bandit_lab.logs.open_bandit import OpenBanditLog
 from bandit_lab.logs.table import TableLog
@@ -48,7 +49,10 @@ class SuppliedPolicies:
             self.log = table = replace(table, keep=keep)
         self.info, self._seen = self.log.describe(), 0
         self._sources = table.encoder().columns if table and self._functions else ()
-        self._feed = None
+        self._feed, self._is_table = None, table is not None
+        if self.info.recorded_policies and isinstance(log, ConvertedLog):
+            self._columns |= {f"policy:{name}": name for name in self.info.recorded_policies}
+            self._feed = _Feed(log.kept())
         if table and (policies or self._probabilities):
             keep = as_names([*(column.source for column in self._sources), *as_names(table.keep)])
             self._feed = _Feed((replace(table, features=[], keep=keep) if self._sources else table).kept())
@@ -63,7 +67,7 @@ class SuppliedPolicies:
         if self._probabilities:
             found["policy:probabilities"] = self._table(kept, self._probabilities, available)
         for name, function in self._functions.items():
-            rows = self._typed(kept) if self._feed else pd.DataFrame(contexts.features, columns=self.info.features)
+            rows = self._typed(kept) if self._is_table else pd.DataFrame(contexts.features, columns=self.info.features)
             found[name] = self._returned(name, function(rows), available)
         self._seen += size
         return found
@@ -117,7 +121,7 @@ class SuppliedPolicies:
         return table / totals[:, None]
 
     def _rows(self, frame: pd.DataFrame) -> Rows:
-        rows = Frame(frame).rows({name: at for at, name in enumerate(frame.columns)}, self._decimal_comma)
+        rows = Frame(frame.reset_index(drop=True)).rows({name: at for at, name in enumerate(frame.columns)})
         return replace(rows, source="The policy", row_numbers=rows.row_numbers + self._seen)
 
 

@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from bandit_lab.compiler.origins import adopt
+from bandit_lab.compiler.origins import adopt, is_own
 from bandit_lab.core.components import TARGET, Spec, as_data
 from bandit_lab.core.parameters import Count, TrueOrFalse, as_plain_number
 from bandit_lab.core.presets import as_component, as_spec, label_of, labelled, merged, resolved
@@ -17,6 +17,7 @@ from bandit_lab.protocols.replay import Replay
 from bandit_lab.protocols.trial import TrialConfig
 from bandit_lab.runner.grid import flattened, points
 from bandit_lab.runner.study import Backend, Setting, Study
+from bandit_lab.tables.streams import with_streams_stored
 
 Config = Mapping[str, Any]
 CASE_DEFAULTS: Config = {
@@ -118,7 +119,9 @@ def _shared_by_case(case: Config) -> tuple[Spec, int]:
     if "environment" in wanted:
         advice = "Name an environment or a study, as in environment=switching. See bandit-lab --help."
         require(case["environment"], advice)
-        shared["environment"] = as_spec("environment", case["environment"])
+        environment = as_spec("environment", case["environment"])
+        is_built_in = is_own(as_data(environment[TARGET]).rpartition(".")[0])
+        shared["environment"] = with_streams_stored(environment) if is_built_in else environment
     shared |= {"algorithm": None} if "algorithm" in wanted else {}
     return shared, case["repeats" if "seeds" in wanted else "seeds"]
 

@@ -30,6 +30,7 @@ from bandit_lab.runner.study import Setting, Study
 from bandit_lab.runner.watching import WRITTEN, Seen, watching
 from bandit_lab.runner.workers import run_batches
 from bandit_lab.tables.files import find_files
+from bandit_lab.tables.table import table_paths
 
 MAX_SEEDS_PER_BATCH = 2000
 BATCHES_PER_WORKER = 8
@@ -126,9 +127,10 @@ class Run:
     def _environments_files(self) -> set[Path]:
         found: set[Path] = set()
         for environment in filter(None, (setting.config.environment for setting in self.study.settings)):
-            for name in ("path", "action_features"):
-                with contextlib.suppress(BanditError):
-                    found.update(map(Path.absolute, find_files(environment.parameters.get(name))))
+            with contextlib.suppress(BanditError):
+                for path in table_paths(environment.parameters):
+                    with contextlib.suppress(BanditError):
+                        found.update(map(Path.absolute, find_files(path)))
         return found
 
     def sources(self) -> set[str]:

@@ -1,6 +1,5 @@
 """Reading a column's cells as text, numbers or times."""
 
-import contextlib
 import unicodedata
 
 import numpy as np
@@ -14,12 +13,18 @@ MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n", "<na
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _POINT = r"^[+-]?([1-9]\d{0,2}([, ']\d{3})+|\d+)(\.\d+)?(e[+-]?\d+)?$"
 _COMMA = r"^[+-]?([1-9]\d{0,2}([. ']\d{3})+|\d+)(,\d+)?(e[+-]?\d+)?$"
+READS_TWO_WAYS = r"^\s*[+−-]?[1-9]\d{0,2}[.,]\d{3}\s*%?\s*$"
 _DECORATED = r"^[(+-]?\p{Sc}? ?-?\d[\d., ]*(\p{Sc}|[%)-])?$"
 
 
 def text(column: pa.Array) -> pa.Array:
     """Each cell without the spaces around it. A null is empty."""
-    return pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+    cells = column.cast(pa.string())
+    if pa.types.is_floating(column.type) and pc.any(pc.match_substring(cells, "e+")).as_py():
+        # Arrow would print a long id, which a workbook holds as a float, with an exponent.
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
+        cells = pc.coalesce(pc.if_else(whole, column, None).cast(pa.int64()).cast(pa.string()), cells)
+    return pc.utf8_trim_whitespace(cells).fill_null("")
 
 
 def distinct(column: pa.Array) -> tuple[list[str], Ints]:
@@ -34,14 +39,11 @@ def numbers(column: pa.Array, decimal_comma: bool | None = None) -> tuple[Floats
 
     If `decimal_comma` is None, either mark will do, but 1,234 is not read, nor is 1.234 among decimal commas.
     """
-    is_text = not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
-    column = column.cast(pa.string()) if is_text else column
-    if not (is_text and decimal_comma):
-        with contextlib.suppress(pa.ArrowInvalid):
-            column[:8].cast(pa.float64(), safe=False)  # A cast that fails in every cell is slow.
-            return floats(column.cast(pa.float64(), safe=False)), np.zeros(len(column), bool)
-    coded = column.dictionary_encode("encode")
+    if (values := plain_numbers(column if is_numeric(column) else column.cast(pa.string()), decimal_comma)) is not None:
+        return values, np.zeros(len(column), bool)
+    coded = column.cast(pa.string()).dictionary_encode("encode")
     cells, at = _tidied(coded.dictionary), ints(coded.indices)
+    cells = pc.replace_substring_regex(cells, r"^([^e]*\d) ?%$", r"\1e-2")
     plain, point, comma = (matches(cells, pattern) for pattern in (_PLAIN, _POINT, _COMMA))
     if decimal_comma is None:
         has_commas = (comma & ~point & matches(cells, ",")).any()
@@ -57,13 +59,44 @@ def numbers(column: pa.Array, decimal_comma: bool | None = None) -> tuple[Floats
     return values[at], (~readable & ~np.asarray(pc.is_in(cells, pa.array(MISSING))))[at]
 
 
-def uses_decimal_comma(sample: pa.Array) -> bool | None:
-    """What the cells that can be read only one way say, if they agree."""
-    cells = _tidied(sample)
+def plain_numbers(cells: pa.Array | pa.ChunkedArray, decimal_comma: bool | None) -> Floats | None:
+    """The quick way, for numbers as programs write them and for blanks. None if a cell needs a closer look."""
+    if not is_numeric(cells):
+        if not pa.types.is_string(cells.type):
+            return None
+        if decimal_comma:
+            if pc.any(pc.match_substring(cells, ".")).as_py():
+                return None
+            cells = pc.replace_substring(cells, ",", ".")
+        # A cast that fails in many cells is slow, so the first few are tried alone.
+        if _cast(_blanked(cells[:8])) is None:
+            return None
+        if pc.min(pc.binary_length(cells)).as_py() == 0 or (values := _cast(cells)) is None:
+            return _cast(_blanked(cells))
+        return values
+    return _cast(cells)
+
+
+def is_numeric(cells: pa.Array | pa.ChunkedArray) -> bool:
+    return pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+
+
+def _cast(cells: pa.Array | pa.ChunkedArray) -> Floats | None:
+    try:
+        return floats(cells.cast(pa.float64(), safe=False))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _blanked(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    return pc.if_else(pc.is_in(cells, pa.array([*MISSING, "NA", "NULL"])), None, cells)
+
+
+def decimal_marks(sample: pa.Array) -> tuple[bool, bool]:
+    """Whether some cell can be read only with a decimal point, and whether some can be read only with a comma."""
+    cells = pc.utf8_rtrim(_tidied(sample), " %")
     point, comma = matches(cells, _POINT), matches(cells, _COMMA)
-    for_point = (point & ~comma & matches(cells, r"\.")).any()
-    for_comma = (comma & ~point & matches(cells, ",")).any()
-    return None if for_point == for_comma else bool(for_comma)
+    return bool((point & ~comma & matches(cells, r"\.")).any()), bool((comma & ~point & matches(cells, ",")).any())
 
 
 def look_like_numbers(column: pa.Array) -> np.ndarray:

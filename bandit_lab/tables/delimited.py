@@ -4,9 +4,11 @@ import codecs
 import csv
 import io
 import itertools
+import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,43 +17,47 @@ import pyarrow.csv
 
 from bandit_lab.core.arrays import Ints, ints
 from bandit_lab.errors import BanditError, require
-from bandit_lab.tables.cells import matches, uses_decimal_comma
+from bandit_lab.tables.cells import matches
+from bandit_lab.tables.decimal_mark import DecimalMark
 from bandit_lab.tables.files import MAX_LINE_BYTES, TOO_LONG, opened
-from bandit_lab.tables.names import loosely
-from bandit_lab.tables.rows import BadRows, Rows, block_size, filled, regrouped
+from bandit_lab.tables.layout import CELLS_SAMPLED, find_separator, name_columns, parse
+from bandit_lab.tables.rows import BadRows, Rows, filled, regrouped
+from bandit_lab.tables.source import Dialect, Expected, Source
 
-SEPARATORS = ",;\t|"
-ROWS_SEARCHED = 30
-CELLS_SAMPLED = 20_000
+# Arrow spends some time on each column of each buffer, so wide blocks of many rows get larger buffers.
+COLUMNS_PER_MEGABYTE, ROWS_PER_MEGABYTE = 400, 30
+_FIELD = re.compile(r'(?:"[^"]*"|\S)+')
 
 
-class DelimitedFile:
-    """`expected` names columns that the header should have, and `labels` those that never hold quantities."""
-
-    def __init__(self, file: Path, expected: Sequence[str], labels: Sequence[str], encoding: str) -> None:
-        self.file, self.name, self.encoding = file, str(file), encoding
+class DelimitedFile(Source):
+    def __init__(self, file: Path, expected: Expected, dialect: Dialect) -> None:
+        self.file, self.name, self.encoding = file, str(file), dialect.encoding
         head = self._head()
         try:
-            self.separator, self.header_row = _find_header(head, expected)
-            rows = itertools.islice(_parse(head, self.separator), self.header_row - 1, None)
-            self.columns = [name.strip() for name in next(rows)]
+            self.separator, self.titles = find_separator(head, expected.names, dialect)
+            rows = parse(itertools.islice(io.StringIO(head, newline=""), self.titles, None), self.separator)
+            first = next(rows)
         except csv.Error as error:
             raise BanditError(f"The header of {file} opens a quotation mark that it does not close.") from error
-        sample: list[list[str]] = []
+        self.has_header = dialect.header is not False
+        sample = [] if self.has_header else [first]
         try:
-            sample += itertools.islice(rows, 1 + CELLS_SAMPLED // len(self.columns))
+            sample += itertools.islice(rows, 2 + CELLS_SAMPLED // max(len(first), 1))
         except csv.Error:  # A cell too long for the csv module ends the sample, but may be within the limit.
             sample.append([])
         self.has_rows = bool(sample)
-        skipped = set(map(loosely, labels))
-        quantities = [loosely(name) not in skipped for name in self.columns]
-        cells = [cell for row in sample for cell in itertools.compress(row, quantities)]
-        self.decimal_comma = uses_decimal_comma(pa.array(cells, pa.string()))
+        self.columns, self.notes, self.advice = name_columns(self.name, first, sample, dialect)
+        require(self.columns, f"{file} has nothing in its first rows.")
+        self._mark = DecimalMark(dialect.decimal_comma, expected.not_quantities, self.separator == ",")
+        quantities = list(map(self._mark.may_hold_numbers, self.columns))
+        self._mark.learn(
+            pa.array([cell for row in sample for cell in itertools.compress(row, quantities)], pa.string())
+        )
 
-    def blocks(self, positions: dict[str, int], bad: BadRows) -> Iterator[Rows]:
-        for batch in regrouped(self._numbered(bad) if self.has_rows else [], block_size(len(self.columns))):
+    def blocks(self, positions: dict[str, int], bad: BadRows, size: int) -> Iterator[Rows]:
+        for batch in regrouped(self._numbered(bad, size) if self.has_rows else [], size):
             cells = {name: batch.column(at) for name, at in positions.items()}
-            yield Rows(self.name, ints(batch.column("row")), cells, self.decimal_comma)
+            yield Rows(self.name, ints(batch.column(len(self.columns))), cells, self._mark.spelling(cells))
 
     def _head(self) -> str:
         with opened(self.file) as stream:
@@ -75,7 +81,7 @@ class DelimitedFile:
             "or name its encoding, as in encoding='cp1252' or encoding='utf-16'."
         )
 
-    def _numbered(self, bad: BadRows) -> Iterator[pa.RecordBatch]:
+    def _numbered(self, bad: BadRows, size: int) -> Iterator[pa.RecordBatch]:
         """The rows as text, with their numbers as a spreadsheet shows them."""
         misshapen: deque[tuple[int, int, bool]] = deque()
 
@@ -83,36 +89,41 @@ class DelimitedFile:
             misshapen.append((row.number, row.actual_columns, not row.text.strip(f'{self.separator}" \t')))
             return "skip"
 
-        def pass_over() -> int:
-            number, width, empty = misshapen.popleft()
+        def pass_over(whole_rows: int) -> int:
+            number, width, empty = misshapen[0]
             if not empty:
-                bad.reject(f"{self.file}, row {number} has {width} fields, but the header has {len(self.columns)}.")
-            return number
+                count = 1 if bad.skip else sum(not empty for *_, empty in misshapen)
+                model = "the header" if self.has_header else "the first row"
+                fault = f"{self.file}, row {number} has {width} fields, but {model} has {len(self.columns)}."
+                bad.reject(fault, count, count + whole_rows)
+            return misshapen.popleft()[0]
 
-        last = self.header_row
-        for batch in self._batches(set_aside):
+        last, whole_rows = self.titles + self.has_header, 0
+        for batch in self._batches(set_aside, size):
             gaps: list[int] = []
+            whole_rows += len(batch)
             while misshapen and misshapen[0][0] <= last + len(batch) + len(gaps):
-                gaps.append(pass_over())
+                gaps.append(pass_over(whole_rows))
             span = np.arange(last + 1, last + 1 + len(batch) + len(gaps))
             row_numbers, last = np.delete(span, ints(gaps) - last - 1), last + len(span)
-            self._refuse_swallowed_rows(batch.columns[-1], row_numbers)
-            wanted = filled(batch.columns)
+            self._refuse_swallowed_rows(batch.column(len(self.columns) - 1), row_numbers)
+            wanted = filled(batch.itercolumns(), len(batch))
             batch = batch.append_column("row", pa.array(row_numbers))
             yield batch if wanted.all() else batch.filter(wanted)
         while misshapen:
-            pass_over()
+            pass_over(whole_rows)
 
-    def _batches(self, on_misshapen: object) -> Iterator[pa.RecordBatch]:
-        names = [str(at) for at in range(len(self.columns))]
+    def _batches(self, on_misshapen: object, size: int) -> Iterator[pa.RecordBatch]:
+        names, spaced = [str(at) for at in range(len(self.columns))], self.separator == " "
+        megabytes = 1 + min(len(names) // COLUMNS_PER_MEGABYTE, size // ROWS_PER_MEGABYTE)
         options = (
             pyarrow.csv.ReadOptions(
                 use_threads=False,
-                block_size=MAX_LINE_BYTES,
-                skip_rows=self.header_row - 1,
-                skip_rows_after_names=1,
+                block_size=MAX_LINE_BYTES * megabytes,
+                skip_rows=self.titles,
+                skip_rows_after_names=self.has_header,
                 column_names=names,
-                encoding=self.encoding,
+                encoding="utf-8" if spaced else self.encoding,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
@@ -124,7 +135,7 @@ class DelimitedFile:
         )
         with opened(self.file) as stream:
             try:
-                yield from pyarrow.csv.open_csv(stream, *options)
+                yield from pyarrow.csv.open_csv(SingleSpaced(stream, self.encoding) if spaced else stream, *options)
             except (pa.ArrowInvalid, UnicodeError) as error:
                 if isinstance(error, UnicodeError) or "UTF8" in str(error):
                     raise self._not_text() from error
@@ -134,24 +145,24 @@ class DelimitedFile:
     def _refuse_swallowed_rows(self, last_column: pa.Array, row_numbers: Ints) -> None:
         """An unclosed quote in the last column takes in the rows below it, and leaves the count of fields right."""
         if len(self.columns) > 1 and pc.any(pc.match_substring(last_column, "\n")).as_py():
-            swallowed = matches(last_column, rf"\n([^\n]*[{self.separator}]){{{min(len(self.columns) - 1, 100)}}}")
+            fields = min(len(self.columns) - 1, 100)
+            swallowed = matches(last_column, rf"\n([^\n]*\x{ord(self.separator):02x}){{{fields}}}")
             number = row_numbers[swallowed.argmax()]
             require(not swallowed.any(), f"{self.file}, row {number} opens a quotation mark that it does not close.")
 
 
-def _parse(head: str, separator: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(head, newline=""), delimiter=separator)
+class SingleSpaced(io.RawIOBase):
+    """A stream of text whose columns are aligned with spaces and tabs, as UTF-8 with one space between the fields."""
 
+    def __init__(self, stream: Any, encoding: str) -> None:
+        self._text, self._ready = io.TextIOWrapper(stream, encoding), b""
 
-def _find_header(head: str, expected: Sequence[str]) -> tuple[str, int]:
-    """The separator and the row that show the most expected names. Only sparser rows, like titles, may lie above."""
-    wanted, candidates = set(map(loosely, expected)), []
-    for separator in SEPARATORS:
-        lines = itertools.islice(io.StringIO(head, newline=""), ROWS_SEARCHED)
-        # Line by line, because under the wrong separator a quote may never close.
-        rows = [next(_parse(line[: csv.field_size_limit()], separator), []) for line in lines]
-        widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
-        for at in range(widths.index(max(widths)) + 1):
-            found = len(wanted.intersection(map(loosely, rows[at])))
-            candidates.append(((found, min(widths[at], 2), -at, widths[at]), separator, at + 1))
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        while len(self._ready) < size and (text := self._text.read(size) + self._text.readline(MAX_LINE_BYTES)):
+            fields = (_FIELD.findall(line) if '"' in line else line.split() for line in text.split("\n"))
+            self._ready += "\n".join(map(" ".join, fields)).encode()
+        data, self._ready = self._ready[:size], self._ready[size:]
+        return data

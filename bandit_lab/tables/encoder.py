@@ -1,17 +1,23 @@
 """Turning rows into contexts, in the same way for every file of a log and for new rows."""
 
-from dataclasses import dataclass
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
-from bandit_lab.core.arrays import Floats, ints
+from bandit_lab.core.arrays import Floats, Ints, floats, ints
 from bandit_lab.errors import BanditError
-from bandit_lab.tables.cells import distinct, numbers
-from bandit_lab.tables.names import find_column, folded
+from bandit_lab.tables.cells import distinct, plain_numbers
+from bandit_lab.tables.decimal_mark import Spelling
+from bandit_lab.tables.names import folded
+from bandit_lab.tables.new_rows import all_rows
 from bandit_lab.tables.rows import Rows
-from bandit_lab.tables.typed import Frame
 
+COLUMNS_AT_ONCE = 64
 CONSTANT = "constant"
 # Beyond this a sum of squares could overflow.
 MAX_MAGNITUDE = 1e100
@@ -33,15 +39,6 @@ class NumberColumn:
     @property
     def names(self) -> list[str]:
         return [self.source, f"{self.source} is missing"][: 1 + self.marks_missing]
-
-    def write(self, rows: Rows, out: Floats) -> None:
-        values, unreadable = read_feature(rows, self.source)
-        if unreadable.any() and not self.lenient:
-            raise BanditError(rows.fault(unreadable, self.source, "is not a finite number"))
-        missing = np.isnan(values)
-        out[:, 0] = (np.where(missing, self.mean, values) - self.centre) / self.scale
-        if self.marks_missing:
-            out[:, 1] = missing
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ class Encoder:
     columns: tuple[NumberColumn | TextColumn, ...]
     decimal_comma: bool | None = None
 
-    @property
+    @functools.cached_property
     def names(self) -> tuple[str, ...]:
         """The name of each feature. The last is the constant 1."""
         return (*(name for column in self.columns for name in column.names), CONSTANT)
@@ -79,27 +76,64 @@ class Encoder:
         return (*(column.source for column in self.columns for _ in column.names), None)
 
     def encode(self, frame: Any) -> Floats:
-        """A context for each row of a pandas DataFrame that has the raw columns."""
-        table = Frame(frame)
-        positions = {column.source: find_column(column.source, table.columns, table.name) for column in self.columns}
-        return self.encode_rows(table.rows(positions, self.decimal_comma))
+        """A context for each row of a table that has the raw columns, such as a DataFrame."""
+        rows = all_rows(frame, [column.source for column in self.columns])
+        return self.encode_rows(replace(rows, spelling=Spelling(self.decimal_comma)))
 
     def encode_rows(self, rows: Rows) -> Floats:
-        contexts, start = np.zeros((len(rows), len(self.names))), 0
-        for column in self.columns:
-            column.write(rows, contexts[:, start : (start := start + len(column.names))])
+        contexts = np.zeros((len(rows), len(self.names)))
         contexts[:, -1] = 1.0
+        placed = list(zip(self.columns, self._starts, strict=False))
+        for column, start in placed:
+            if isinstance(column, TextColumn):
+                column.write(rows, contexts[:, start : start + len(column.categories)])
+        numeric = [(column, start) for column, start in placed if isinstance(column, NumberColumn)]
+        for at in range(0, len(numeric), COLUMNS_AT_ONCE):
+            columns, starts = zip(*numeric[at : at + COLUMNS_AT_ONCE], strict=True)
+            _write_numbers(rows, columns, ints(starts), contexts)
         return contexts
+
+    @functools.cached_property
+    def _starts(self) -> list[int]:
+        return list(itertools.accumulate((len(column.names) for column in self.columns), initial=0))
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"columns": list(map(vars, self.columns)), "decimal_comma": self.decimal_comma}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
-        """The inverse of `dataclasses.asdict`."""
         columns = (TextColumn(**each) if "categories" in each else NumberColumn(**each) for each in fields["columns"])
         return cls(tuple(columns), fields["decimal_comma"])
 
 
-def read_feature(rows: Rows, name: str) -> tuple[Floats, np.ndarray]:
-    """A column's finite numbers or NaN, and which of the NaN cells are not merely missing."""
-    values, unreadable = numbers(rows.column(name), rows.decimal_comma)
-    huge = np.abs(values) > MAX_MAGNITUDE
-    return np.where(huge, np.nan, values), unreadable | huge
+def _write_numbers(rows: Rows, columns: Sequence[NumberColumn], starts: Ints, contexts: Floats) -> None:
+    values, faults = read_features(rows, [column.source for column in columns])
+    for at, unreadable in faults.items():
+        if not columns[at].lenient:
+            raise BanditError(rows.fault(unreadable, columns[at].source, "is not a finite number"))
+    mean, centre, scale = floats([(column.mean, column.centre, column.scale) for column in columns]).T[:, :, None]
+    missing, marked = np.isnan(values), np.flatnonzero([column.marks_missing for column in columns])
+    contexts[:, starts] = ((np.where(missing, mean, values) - centre) / scale).T
+    contexts[:, starts[marked] + 1] = missing[marked].T
+
+
+def read_features(rows: Rows, names: Sequence[str]) -> tuple[Floats, dict[int, np.ndarray]]:
+    """A row of finite numbers or NaN for each column, and for any column that has them, its unreadable cells."""
+    values, faults = _numbers_together(rows, names), {}
+    if values is None:
+        read = [rows.numbers(name) for name in names]
+        values = np.array([column for column, _ in read])
+        faults = {at: unreadable for at, (_, unreadable) in enumerate(read) if unreadable.any()}
+    if (huge := np.abs(values) > MAX_MAGNITUDE).any():
+        faults |= {at: faults.get(at, False) | huge[at] for at in np.flatnonzero(huge.any(axis=1)).tolist()}
+        values = np.where(huge, np.nan, values)
+    return values, faults
+
+
+def _numbers_together(rows: Rows, names: Sequence[str]) -> Floats | None:
+    """A wide table has short blocks, so the calls would cost more than the work if each column had its own."""
+    cells, (spelling, *others) = [rows.cells[name] for name in names], set(map(rows.spelling_of, names))
+    if others or spelling.points_in_doubt or len({column.type for column in cells}) > 1:
+        return None
+    values = plain_numbers(pa.concat_arrays(cells), spelling.decimal_comma)
+    return None if values is None else values.reshape(len(names), len(rows))

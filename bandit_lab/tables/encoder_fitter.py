@@ -1,23 +1,26 @@
-"""Learning, in one pass and bounded memory, how each of a table's feature columns should be encoded."""
+"""Learning, in bounded memory, how each of a table's feature columns should be encoded."""
 
+import itertools
 import math
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from bandit_lab.core.arrays import Floats
 from bandit_lab.errors import BanditError, require
 from bandit_lab.tables.cells import look_like_numbers
-from bandit_lab.tables.encoder import Encoder, NumberColumn, TextColumn, read_feature
+from bandit_lab.tables.encoder import COLUMNS_AT_ONCE, Encoder, NumberColumn, TextColumn, read_features
 from bandit_lab.tables.labels import count_cells
-from bandit_lab.tables.names import folded, matching, natural_order, quoted, some
+from bandit_lab.tables.names import Header, folded, natural_order, quoted, some
 from bandit_lab.tables.rows import Rows
 from bandit_lab.tables.table import MAX_FEATURES, Table, too_many_features
 
 MAX_CATEGORIES = 100
 MAX_COUNTED = 10_000
 FEW_CATEGORIES = 20
+_WITH_UNIT = r"[+-]?\d[\d.,]* ?[^\W\d_]{1,8}(/[^\W\d_]+)?[23]?|[+-]?\d[\d.,]* ?°[cf]?"
 
 
 class Moments:
@@ -26,57 +29,60 @@ class Moments:
     def __init__(self) -> None:
         self.count, self.mean, self.squares, self.low, self.high = 0, 0.0, 0.0, math.inf, -math.inf
 
-    def add(self, values: Floats) -> None:
-        if size := len(values):
-            mean = float(values.mean())
+    def add(self, size: int, mean: float, squares: float, low: float, high: float) -> None:
+        if size:
             shift, total = mean - self.mean, self.count + size
-            self.squares += float(np.square(values - mean).sum()) + shift**2 * self.count * size / total
+            self.squares += squares + shift**2 * self.count * size / total
             self.count, self.mean = total, self.mean + shift * size / total
-            self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
+            self.low, self.high = min(self.low, low), max(self.high, high)
 
     @property
     def deviation(self) -> float:
         return math.sqrt(self.squares / self.count) or 1.0
 
 
+def _moments_of(values: Floats) -> Iterable[tuple[int, float, float, float, float]]:
+    """What `Moments.add` takes, for each row of a table in which NaN is missing."""
+    missing = np.isnan(values)
+    sizes = values.shape[1] - missing.sum(axis=1)
+    means = np.where(missing, 0, values).sum(axis=1) / np.maximum(sizes, 1)
+    squares = np.square(np.where(missing, 0, values - means[:, None])).sum(axis=1)
+    ends = (extreme.reduce(values, axis=1, initial=np.nan) for extreme in (np.fmin, np.fmax))
+    return zip(*(each.tolist() for each in (sizes, means, squares, *ends)), strict=True)
+
+
 class ColumnFitter:
     def __init__(self, name: str, categorical: bool) -> None:
         self.name, self.categorical = name, categorical
         self.moments = Moments()
-        self.rows = self.unreadable = self.decorated = 0
-        self.first_fault, self.surely_numbers = "", False
+        self.rows = self.unreadable = self.decorated = self.counted = 0
+        self.first_fault = self.ambiguity = ""
         self.counts: Counter[str] | None = Counter()
 
-    def add(self, rows: Rows) -> None:
-        column = rows.column(self.name)
-        self.rows += len(rows)
-        if not self.categorical:
-            values, unreadable = read_feature(rows, self.name)
-            self.moments.add(values[~np.isnan(values)])
-            if unreadable.any():
-                self.unreadable += int(unreadable.sum())
-                self.decorated += int(look_like_numbers(column.filter(unreadable)).sum())
-                self.first_fault = self.first_fault or rows.fault(unreadable, self.name, "is not a plain finite number")
-        # A column of a few numbers may yet turn out to be text, so its values are counted too.
+    def add_faults(self, rows: Rows, unreadable: np.ndarray) -> None:
+        self.unreadable += int(unreadable.sum())
+        self.decorated += int(look_like_numbers(rows.column(self.name).filter(unreadable).cast("string")).sum())
+        self.first_fault = self.first_fault or rows.fault(unreadable, self.name, "is not a plain finite number")
+        self.ambiguity = self.ambiguity or rows.ambiguity(self.name, unreadable)
+
+    def count(self, rows: Rows) -> None:
+        self.counted += len(rows)
         if self.counts is not None:
-            self.counts.update(count_cells(column))
-            self.surely_numbers = not (self.categorical or self.unreadable) and len(self.counts) > MAX_CATEGORIES
-            if self.surely_numbers or len(self.counts) > MAX_COUNTED:
-                self.counts = None
+            self.counts.update(count_cells(rows.column(self.name)))
+            self.counts = self.counts if len(self.counts) <= MAX_COUNTED else None
 
     @property
     def holds_numbers(self) -> bool:
         """Whether most of its values are numbers, or nearly so."""
-        mostly = self.moments.count + self.decorated >= self.unreadable - self.decorated
-        return not self.categorical and (self.surely_numbers or mostly)
+        return not self.categorical and self.moments.count + self.decorated >= self.unreadable - self.decorated
 
     def as_numbers(self, standardise: bool, lenient: bool, notes: list[str]) -> NumberColumn | None:
         moments = self.moments
+        require(not self.ambiguity, self.ambiguity)
         if self.unreadable and not (lenient and moments.count > self.unreadable):
-            undecided = ", set decimal_comma to true or false" if "," in self.first_fault.rpartition(": ")[2] else ""
             raise BanditError(
                 f"{self.first_fault} The column seems to hold numbers. "
-                f"Mend it{undecided}, or list the column under `categorical` or `ignore`."
+                "Mend it, list the column under `categorical`, or leave it out of the features with `ignore`."
             )
         if self.unreadable:
             notes.append(f"Cells counted as missing: {self.unreadable:,}. For example, {self.first_fault}")
@@ -104,26 +110,60 @@ class ColumnFitter:
             )
         elif not self.categorical and sum(value[:1].isdigit() for value in counts) > FEW_CATEGORIES:
             notes.append(f"Column {self.name!r} is read as categories, because of values like {quoted(max(counts))}.")
+        elif not self.categorical:
+            notes += self._numbers_among(counts)
         return TextColumn(self.name, sorted(common, key=natural_order)) if common else None
+
+    def _numbers_among(self, counts: Counter[str]) -> list[str]:
+        with_units = [value for value in counts if re.fullmatch(_WITH_UNIT, value)]
+        if self.moments.count:
+            cause, cure = f"{self.moments.count:,} of its cells are numbers", "blank the others"
+        elif 2 * len(with_units) > len(counts) > 2:
+            cause, cure = f"values like {quoted(with_units[0])} are numbers with units", "take off the units"
+        else:
+            return []
+        return [
+            f"Column {self.name!r} is read as categories, though {cause}. {self.first_fault} "
+            f"To read it as numbers, {cure}. If categories are meant, list it under `categorical`."
+        ]
 
 
 class EncoderFitter:
     def __init__(self, table: Table, features: Sequence[str], categorical: Sequence[str] = ()) -> None:
         self.table, self.decimal_comma = table, table.dialect.decimal_comma
-        marked = {name: matching(name, features) for name in categorical}
+        header = Header(features)
+        marked = {name: [features[at] for at in header.matching(name)] or header.below(name) for name in categorical}
         for name, found in marked.items():
             require(found, f"`categorical` names {name!r}, which is not among the features: {some(features)}.")
-        positions = {at for found in marked.values() for at in found}
-        self.columns = [ColumnFitter(name, at in positions) for at, name in enumerate(features)]
+        as_text = set(itertools.chain.from_iterable(marked.values()))
+        self.columns = [ColumnFitter(name, name in as_text) for name in features]
 
     def add(self, rows: Rows) -> None:
         if self.decimal_comma is None:
-            self.decimal_comma = rows.decimal_comma
+            self.decimal_comma = rows.spelling.decimal_comma
+        numeric = [column for column in self.columns if not (column.categorical or column.unreadable)]
+        groups = [numeric[at : at + COLUMNS_AT_ONCE] for at in range(0, len(numeric), COLUMNS_AT_ONCE)]
+        for group in (*groups, *([column] for column in self.columns if column.unreadable)):
+            values, faults = read_features(rows, [column.name for column in group])
+            for column, moments in zip(group, _moments_of(values), strict=True):
+                column.moments.add(*moments)
+            for at, unreadable in faults.items():
+                group[at].add_faults(rows, unreadable)
         for column in self.columns:
-            column.add(rows)
+            column.rows += len(rows)
+            if column.categorical or column.unreadable:
+                column.count(rows)
 
-    def encoder(self, standardise: bool = True) -> tuple[Encoder, list[str]]:
-        """The encoder, and notes on what it leaves out. A column that never varies gives no feature."""
+    def encoder(self, again: Callable[[], Iterable[Rows]], standardise: bool = True) -> tuple[Encoder, list[str]]:
+        """The encoder, and notes on what it leaves out. A column that never varies gives no feature.
+
+        `again` gives the same rows once more. That is needed only for a column that began as numbers and became text.
+        """
+        late = [column for column in self.columns if not column.holds_numbers and column.counted < column.rows]
+        for column in late:
+            column.counts = Counter()
+        for rows, column in ((rows, column) for rows in (again() if late else ()) for column in late):
+            column.count(rows)
         notes: list[str] = []
         lenient = self.table.dialect.skip_bad_rows
         columns = [

@@ -4,34 +4,76 @@ import contextlib
 import glob
 import lzma
 import os
+import reprlib
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
 from bandit_lab.errors import BanditError, require
-from bandit_lab.tables.names import natural_order
+from bandit_lab.tables.names import natural_order, some
 
 MAX_LINE_BYTES = 2**20
 TOO_LONG = f"is longer than the limit of {MAX_LINE_BYTES:,} bytes"
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+# These list which of a folder's files are current. The others hold rows that were deleted or replaced.
+_CATALOGUES = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def find_files(path: object) -> list[Path]:
-    """The file of this name, or else those that match it as a glob, in natural order. A list keeps its own order."""
+    """The file of this name, those in the folder, or those that match it as a glob. A list keeps its own order."""
     if isinstance(path, list | tuple) and path:
         return [file for each in path for file in find_files(each)]
-    require(isinstance(path, str | os.PathLike), f"A path must name a file or be a glob, not {path!r}.")
+    require(
+        isinstance(path, str | os.PathLike),
+        f"A path must name a file or a folder, or be a glob or a table, not {reprlib.repr(path)}.",
+    )
     named = Path(str(path)).expanduser()
-    require(not named.is_dir(), f"{named} is a folder. Name a file, or several with a glob such as '{named / '*.gz'}'.")
     if named.is_file():
         return [named]
-    matches = sorted(glob.glob(str(named), recursive=True), key=natural_order)  # noqa: PTH207
-    files = [file for file in map(Path, matches) if file.is_file()]
+    if named.is_dir():
+        return _in_folder(named)
+    matches = list(map(Path, sorted(glob.glob(str(named), recursive=True), key=natural_order)))  # noqa: PTH207
+    files = [
+        file for file in matches if file.is_file() and file.name not in ("_SUCCESS", "_metadata", "_common_metadata")
+    ]
+    files = files or [file for folder in matches if folder.is_dir() for file in _in_folder(folder)]
     require(files, f"No file matches {named}" + ("." if named.is_absolute() else f" in {Path.cwd()}."))
     return files
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    """The parts of one table, as Spark, Hive and pandas write them. Names that start with . or _ hold no rows."""
+    for pattern, kind in _CATALOGUES.items():
+        require(
+            not any(folder.glob(pattern)),
+            f"{folder} is {kind} table, which is not read, since its files may hold deleted rows. "
+            "Open it with its own library, and pass the result from Python as a DataFrame or an Arrow table.",
+        )
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if "=" in name or not name.startswith((".", "_"))]
+        files += (Path(parent, name) for name in names if not name.startswith((".", "_", "~$")))
+        kinds = sorted({format_suffix(file) for file in (*files[:1], *files[-len(names) - 1 :])}, reverse=True)
+        if len(kinds) > 1:
+            glob_example = folder / "**" / f"*{kinds[0]}"
+            raise BanditError(
+                f"{folder} is a folder with several kinds of file: {some(kinds)}. "
+                f"Name one file, or those to read with a glob such as '{glob_example}'."
+            )
+    require(files, f"{folder} is a folder with no files in it.")
+    return sorted(files, key=lambda file: natural_order(str(file)))
+
+
+def partition_of(file: Path) -> dict[str, str | None]:
+    """The columns that a file's folders stand for, as in `country=de/part-0.parquet`. Their values stay text."""
+    pairs = (part.split("=") for part in file.absolute().parent.parts if part.count("=") == 1)
+    return {unquote(key): None if value == _NULL_PARTITION else unquote(value) for key, value in pairs if key}
 
 
 def format_suffix(file: Path) -> str:
@@ -41,11 +83,11 @@ def format_suffix(file: Path) -> str:
 
 
 @contextlib.contextmanager
-def reading(file: Path) -> Iterator[None]:
+def reading(file: Path | str, *errors: type[Exception]) -> Iterator[None]:
     """Name the file in whatever a library says of it."""
     try:
         yield
-    except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException) as error:
+    except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, *errors) as error:
         raise BanditError(f"Cannot read {file}: {str(error).strip()[:200]}") from error
 
 
@@ -65,6 +107,11 @@ def opened(file: Path) -> Iterator[Any]:
             yield stack.enter_context(pa.input_stream(str(file), compression=_CODECS.get(suffix)))
 
 
+def count_lines(chunk: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+
+
 def whole_lines(file: Path) -> Iterator[tuple[int, bytes]]:
     """Chunks that end where a line or the file does, each with the number of its first line."""
     number, rest = 1, b""
@@ -78,6 +125,6 @@ def whole_lines(file: Path) -> Iterator[tuple[int, bytes]]:
             chunk, rest = data[:end], data[end:]
             if chunk:
                 yield number, chunk
-                number += chunk.count(b"\n")
+                number += count_lines(chunk)
     if rest:
         yield number, rest

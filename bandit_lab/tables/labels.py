@@ -1,5 +1,6 @@
 """Columns of opaque labels: a log's actions, or a table's classes."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,10 +11,11 @@ import pyarrow as pa
 from bandit_lab.core.arrays import Ids, ids
 from bandit_lab.core.limits import MAX_ACTIONS
 from bandit_lab.errors import require
-from bandit_lab.tables.cells import distinct
+from bandit_lab.tables.cells import distinct, numbers
 from bandit_lab.tables.names import folded, natural_order, quoted, some
 
 _ENOUGH_TO_REPEAT = 100
+_FEW_LABELS = 20
 
 
 def count_cells(column: pa.Array) -> Counter[str]:
@@ -74,4 +76,23 @@ class Labels:
                 notes.append(f"{self.place}: {quoted(lookalike)} and {quoted(label)} count as different labels.")
             if self.counts[label] == 1 and folded(label) in ("total", "totals", "grand total"):
                 notes.append(f"{self.place}: {quoted(label)} counts as a label. If it is a row of totals, delete it.")
-        return notes[:5]
+        return [*self._notes_on_numbers(), *notes[:5]]
+
+    def _notes_on_numbers(self) -> list[str]:
+        labels = list(self.counts)
+        values, unreadable = numbers(pa.array(labels, pa.string()))
+        finite = values[np.isfinite(values)]
+        if unreadable.any() or len(finite) < 2:
+            return []
+        notes, blanks = [], list(itertools.compress(labels, np.isnan(values)))
+        if len(finite) > _FEW_LABELS and (finite % 1 > 0).any():
+            notes.append(
+                f"{self.place} looks like a measurement: each of its {len(finite):,} numbers, from {finite.min():g} to "
+                f"{finite.max():g}, counts as a label of its own. Group them into a few bands first."
+            )
+        if blanks:
+            notes.append(
+                f"{self.place} is blank or missing in {sum(self.counts[label] for label in blanks):,} rows, where "
+                f"{some(blanks)} counts as a label. If it is not one, delete those rows."
+            )
+        return notes

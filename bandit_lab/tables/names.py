@@ -1,10 +1,11 @@
 """Comparing and ordering the names that people give to columns and labels."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from bandit_lab.errors import BanditError, require, unknown
+from bandit_lab.errors import BanditError, unknown
 
 _TYPEWRITTEN = str.maketrans("‘’“”–—", "''\"\"--")
 
@@ -19,24 +20,48 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_TYPEWRITTEN).split())
 
 
+@functools.lru_cache(maxsize=2**15)
 def loosely(name: str) -> str:
     """What stays of a column's name whatever its letter case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]", "", folded(name))
 
 
-def matching(name: str, columns: Sequence[str]) -> list[int]:
-    """The positions of the columns with exactly this name, or else with loosely this name."""
-    if name in columns:
-        return [at for at, column in enumerate(columns) if column == name]
-    return [at for at, column in enumerate(columns) if column and loosely(column) == loosely(name)]
+class Header:
+    """The names of a table's columns. A name finds the column that is spelt exactly so, or else loosely so."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
+        self._exact = _positions(self.names)
+
+    @functools.cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        return _positions(map(loosely, self.names))
+
+    def matching(self, name: str) -> list[int]:
+        return self._exact.get(name) or [at for at in self._loose.get(loosely(name), ()) if self.names[at]]
+
+    def below(self, name: str) -> list[str]:
+        """The fields of a nested column, such as `user.age` for `user`."""
+        return [column for column in self.names if loosely(column).startswith(f"{loosely(name)}.")]
+
+    def find(self, name: str, source: str, advice: str = "") -> int:
+        found = self.matching(name)
+        if not found:
+            raise BanditError(
+                f"{source}: {unknown('column', name, (each[:60] for each in self.names if each))}{advice}"
+            )
+        if len(found) > 1:
+            raise BanditError(
+                f"{source} has {len(found)} columns called {name!r}.{advice or ' Give each its own name.'}"
+            )
+        return found[0]
 
 
-def find_column(name: str, columns: Sequence[str], source: str) -> int:
-    found = matching(name, columns)
-    if not found:
-        raise BanditError(f"{source}: {unknown('column', name, (column[:60] for column in columns if column))}")
-    require(len(found) == 1, f"{source} has {len(found)} columns called {name!r}. Give each its own name.")
-    return found[0]
+def _positions(names: Iterable[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for at, name in enumerate(names):
+        positions.setdefault(name, []).append(at)
+    return positions
 
 
 def as_names(names: object) -> list[str]:

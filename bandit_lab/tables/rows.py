@@ -1,20 +1,23 @@
 """A block of a table's rows that knows where it came from, and what to do with a row that is wrong."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bandit_lab.core.arrays import Ints
+from bandit_lab.core.arrays import Floats, Ints
 from bandit_lab.core.limits import BLOCK_NUMBERS, BLOCK_ROUNDS
 from bandit_lab.errors import BanditError
-from bandit_lab.tables.cells import text
+from bandit_lab.tables.cells import READS_TWO_WAYS, matches, numbers, text
+from bandit_lab.tables.decimal_mark import Spelling
 from bandit_lab.tables.names import quoted
 
 MAX_BLOCK_BYTES = 2**26
+FEW_BAD_ROWS = 0.1
+"""Skipping is advised only up to this share of a block. Beyond it the rows that are left would be biased."""
 
 
 @dataclass
@@ -25,13 +28,23 @@ class BadRows:
     count: int = 0
     first: str = ""
 
-    def reject(self, fault: str, count: int = 1) -> None:
+    def reject(self, fault: str, count: int = 1, among: int | None = None, advice: str = "") -> None:
+        """`count` rows are bad, in a block of `among`. Any `advice` takes the place of that to skip them."""
         if not self.skip:
-            raise BanditError(f"{fault} Mend it, or set skip_bad_rows to true to leave such rows out.")
-        self.count, self.first = self.count + count, self.first or fault
+            if not advice and among and count > min(max(2, FEW_BAD_ROWS * among), max(among - 1, 1)):
+                advice = f"The same goes for {count:,} of the {among:,} rows around it."
+            raise BanditError(f"{fault} {advice or 'Mend it, or set skip_bad_rows to true to leave such rows out.'}")
+        self.count, self.first = self.count + count, self.first or f"{fault} {advice}".strip()
 
     def notes(self) -> list[str]:
         return [f"Bad rows skipped: {self.count:,}. For example, {self.first}"] if self.count else []
+
+
+class Origin(NamedTuple):
+    """Where a column comes from, if not from the cells of the rows' own file."""
+
+    description: str
+    spelling: Spelling
 
 
 @dataclass(frozen=True)
@@ -39,7 +52,8 @@ class Rows:
     source: str
     row_numbers: Ints
     cells: dict[str, pa.Array]
-    decimal_comma: bool | None = None
+    spelling: Spelling = field(default_factory=Spelling)
+    origins: dict[str, Origin] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -48,36 +62,51 @@ class Rows:
         """A column that must have a single value in each cell."""
         if pa.types.is_nested(self.cells[name].type):
             raise BanditError(
-                f"{self.source}, column {name!r} holds lists. "
-                "Give each value a column of its own, name it as a log's pool, or list it under `ignore`."
+                f"{self.source}, column {name!r} holds lists or objects, where a single value or a list of numbers is "
+                "needed. Name it as a log's `pool`, or leave it out of the features with `ignore`."
             )
         return self.cells[name]
 
+    def spelling_of(self, name: str) -> Spelling:
+        return self.origins[name].spelling if name in self.origins else self.spelling
+
+    def numbers(self, name: str) -> tuple[Floats, np.ndarray]:
+        """The value of each cell or NaN, and which cells are neither a number nor a sign that one is missing."""
+        column, spelling = self.column(name), self.spelling_of(name)
+        values, unreadable = numbers(column, spelling.decimal_comma)
+        if spelling.points_in_doubt and pa.types.is_string(column.type):
+            unreadable = unreadable | matches(text(column), READS_TWO_WAYS)
+            values = np.where(unreadable, np.nan, values)
+        return values, unreadable
+
+    def ambiguity(self, name: str, unreadable: np.ndarray) -> str:
+        """The message about the first unreadable cell that only needs its decimal mark declared, if there is one."""
+        if not (unreadable.any() and (doubtful := unreadable & matches(text(self.cells[name]), READS_TWO_WAYS)).any()):
+            return ""
+        fault = self.fault(doubtful, name, "is ambiguous, since its mark may be for decimals or for thousands")
+        return f"{fault} Set decimal_comma=true if the file writes a half as 0,5, or decimal_comma=false if as 0.5."
+
     def fault(self, wrong: np.ndarray, name: str, complaint: str) -> str:
         """Where the first `wrong` cell of a column is, and what it holds."""
-        at = int(wrong.argmax())
-        place = f"{self.source}, row {self.row_numbers[at]}, column {name!r}"
+        at, origin = int(wrong.argmax()), self.origins[name].description if name in self.origins else ""
+        place = f"{self.source}, row {self.row_numbers[at]}, column {name!r}" + (f" ({origin})" if origin else "")
         return f"{place}: {quoted(self.cells[name][at].as_py())} {complaint}."
 
+    def with_columns(self, cells: dict[str, pa.Array], origin: Origin) -> Self:
+        return replace(self, cells=self.cells | cells, origins=self.origins | dict.fromkeys(cells, origin))
+
     def part(self, start: int, stop: int) -> Self:
+        if start == 0 and stop >= len(self):
+            return self
         cells = {name: column[start:stop] for name, column in self.cells.items()}
         return replace(self, row_numbers=self.row_numbers[start:stop], cells=cells)
 
     def where(self, chosen: np.ndarray) -> Self:
         if chosen.all():
             return self
-        cells = {name: column.filter(chosen) for name, column in self.cells.items()}
+        mask = pa.array(chosen)
+        cells = {name: column.filter(mask) for name, column in self.cells.items()}
         return replace(self, row_numbers=self.row_numbers[chosen], cells=cells)
-
-
-class Source(Protocol):
-    """One file or DataFrame."""
-
-    name: str
-    columns: list[str]
-
-    def blocks(self, positions: dict[str, int], bad: BadRows) -> Iterator[Rows]:
-        """The columns at these positions, under these names, without the rows that are wholly empty."""
 
 
 def block_size(numbers_per_row: int) -> int:
@@ -92,12 +121,13 @@ def regrouped(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Recor
     held: list[pa.RecordBatch] = []
     room, weight = size, 0
     for batch in batches:
+        row_bytes = batch.get_total_buffer_size() // max(len(batch), 1)
         while len(batch) >= room:
-            yield pa.concat_batches([*held, batch[:room]])
+            yield pa.concat_batches([*held, batch[:room]]) if held else batch[:room]
             held, batch, room, weight = [], batch[room:], size, 0
         if len(batch):
             held.append(batch)
-            room, weight = room - len(batch), weight + batch.nbytes
+            room, weight = room - len(batch), weight + row_bytes * len(batch)
         if weight > MAX_BLOCK_BYTES:
             yield pa.concat_batches(held)
             held, room, weight = [], size, 0
@@ -105,9 +135,9 @@ def regrouped(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Recor
         yield pa.concat_batches(held)
 
 
-def filled(columns: Sequence[pa.Array]) -> np.ndarray:
-    """Which rows have anything in them."""
-    found = np.zeros(len(columns[0]), bool)
+def filled(columns: Iterable[pa.Array], size: int) -> np.ndarray:
+    """Which of `size` rows have anything in them."""
+    found = np.zeros(size, bool)
     for column in columns:
         is_text = pa.types.is_string(column.type)
         found |= np.asarray(pc.not_equal(text(column), "") if is_text else column.is_valid())

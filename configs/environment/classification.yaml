@@ -9,3 +9,7 @@ categorical: []
 encoding: utf-8
 decimal_comma: null
 skip_bad_rows: false
+header: null
+separator: null
+sheet: null
+join: null

@@ -1,4 +1,4 @@
-# Your own log, one row per decision: CSV, TSV, Parquet or JSON Lines. Needs path, action, reward and propensity.
+# Your own log, one row per decision: CSV, Parquet, JSON, a workbook, a folder and more. Needs path, action, reward and propensity.
 _target_: bandit_lab.logs.table.TableLog
 path: null
 action: null
@@ -19,3 +19,8 @@ time_format: null
 encoding: utf-8
 decimal_comma: null
 skip_bad_rows: false
+header: null
+separator: null
+sheet: null
+join: null
+missing_reward: null

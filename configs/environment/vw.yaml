@@ -1,4 +1,4 @@
-# A log in Vowpal Wabbit's --cb or --cb_adf text, whose labels are costs. Needs path.
+# A log in Vowpal Wabbit's text or in DSJSON, whose labels are costs. Needs path.
 _target_: bandit_lab.logs.vw.VwLog
 path: null
 adf: null
@@ -6,3 +6,4 @@ n_actions: null
 reward_range: null
 hashed_features: null
 skip_bad_rows: false
+eval: null

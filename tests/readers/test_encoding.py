@@ -1,7 +1,11 @@
+import copy
+import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from bandit_lab.errors import BanditError
@@ -43,7 +47,11 @@ def test_all_files_share_one_encoding():
     assert whole(table_log("day*.csv")).contexts == [[1, 0, 1], [0, 1, 1]]
     assert whole(table_log(["day10.csv", "day9.csv"])).actions == ["B", "A"]
     write("day11.csv", "arm,click,p\nA,0,1\n")
-    with pytest.raises(BanditError, match=r"day11\.csv: Unknown column 'city'"):
+    log = table_log("day*.csv")
+    assert log.describe().features == ("city=", "city=oslo", "city=rome", "constant")
+    assert "day11.csv has no 'city'" in log.describe().notes[0]
+    write("day12.csv", "arm,p\nA,1\n")
+    with pytest.raises(BanditError, match=r"day12\.csv: Unknown column 'click'"):
         table_log("day*.csv").describe()
 
 
@@ -86,3 +94,67 @@ def test_ids_and_rare_categories_are_left_out_with_a_note():
 def test_too_many_features_are_refused():
     with pytest.raises(BanditError, match="over 5,000 features"):
         csv_log("arm,click,p," + ",".join(f"x{j}" for j in range(5001)) + "\n").describe()
+
+
+@pytest.mark.parametrize(
+    ("cells", "note"),
+    [
+        (["unknown"] * 5 + ["12.5", "80"], "2 of its cells are numbers"),
+        (["74 kg", "64 kg", "71kg"], "numbers with units"),
+    ],
+)
+def test_numbers_that_become_categories_get_a_note_unless_that_is_asked_for(cells, note):
+    assert note in log_of(x=cells).describe().notes[0]
+    assert replace(log_of(x=cells), categorical=["x"]).describe().notes == ()
+    assert log_of(x=["18-25", "26-35", "60+"]).describe().notes == ()
+
+
+def test_a_wide_table_is_encoded_like_each_of_its_columns_alone():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(np.where(rng.random((30, 150)) < 0.02, np.nan, rng.normal(size=(30, 150)))).add_prefix("x")
+    frame.assign(x70=list("abc") * 10, arm="A", click=0, p=1).to_csv("log.csv", index=False)
+    wide = pd.DataFrame(whole(log := table_log("log.csv")).contexts, columns=log.describe().features)
+    for name in frame.columns.drop("x70"):
+        column = frame[name]
+        np.testing.assert_allclose(wide[name], ((column - column.mean()) / column.std(ddof=0)).fillna(0), atol=1e-12)
+        assert wide.get(f"{name} is missing", 0 * wide[name]).tolist() == column.isna().tolist()
+
+
+VECTORS = [[1.5, -2.0, 0.25], [0.5, 4.0, 1.0], [3.0, 1.0, 2.0]]
+OBJECTS = [{"age": 30, "home": {"city": "Oslo"}}, {"age": 50, "home": {"city": "Lima"}}, {"home": {"city": "Oslo"}}]
+FLAT = {"vectors": pd.DataFrame(VECTORS).add_prefix("x."), "objects": pd.json_normalize(OBJECTS).add_prefix("x.")}
+
+
+@pytest.mark.parametrize("kind", FLAT)
+@pytest.mark.parametrize("form", ["frame", "parquet", "jsonl", "json", "json cells", "python cells", "numpy cells"])
+def test_lists_and_objects_become_a_feature_for_each_part(kind, form):
+    cells = VECTORS if kind == "vectors" else OBJECTS
+    spell = {"json cells": json.dumps, "python cells": str, "numpy cells": lambda cell: str(np.array(cell))}
+    frame = pd.DataFrame({"x": list(map(spell.get(form, copy.copy), cells)), "arm": "A", "click": 0, "p": 1})
+    path = frame if form == "frame" else "log.csv" if "cells" in form else f"log.{form}"
+    if form == "parquet":
+        frame.to_parquet(path)
+    elif form in spell:
+        frame.to_csv(path)
+    elif form != "frame":
+        frame.to_json(path, orient="records", lines=form == "jsonl")
+    log, flat = table_log(path), log_of(**FLAT[kind])
+    assert (log.describe().features, whole(log).contexts) == (flat.describe().features, whole(flat).contexts)
+    assert (
+        log.encoder().encode(frame).tolist() == log.encoder().encode(pa.table(frame)).tolist() == whole(flat).contexts
+    )
+    part, *others = FLAT[kind].columns
+    assert table_log(path, features=["x"]).describe().features == log.describe().features
+    assert set(table_log(path, features=[part]).encoder().sources) == {part, None}
+    assert set(table_log(path, ignore=[part]).encoder().sources) == {*others, None}
+    assert table_log(path, ignore=["x"]).describe().features == ("constant",)
+
+
+def test_nested_cells_are_found_however_late_they_start_and_bands_stay_categories(monkeypatch):
+    monkeypatch.setattr("bandit_lab.tables.rows.BLOCK_ROUNDS", 16)
+    log = log_of(x=[""] * 40 + ['{"a": 1}', '{"b": [2, 3]}'], y=[""] * 41 + ["text"], z=["[0,18]", "(18,99]"] * 21)
+    assert set(log.encoder().sources) == {"x.a", "x.b.0", "x.b.1", "y", "z", None}
+    (note,) = log.describe().notes
+    assert "row 2, column 'z'" in note
+    with pytest.raises(BanditError, match="over 5,000 features"):
+        log_of(x=[[0] * 20_000]).describe()

@@ -2,21 +2,28 @@ import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
 import zipfile
 
+import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
+import pyarrow.dataset
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bandit_lab import compare
+from bandit_lab.environments.classification import Classification
 from bandit_lab.errors import BanditError
 from bandit_lab.tables.cells import numbers
 from bandit_lab.tables.files import MAX_LINE_BYTES, whole_lines
 from bandit_lab.tables.rows import BadRows
-from bandit_lab.tables.table import Dialect, Table
+from bandit_lab.tables.source import Dialect, Expected
+from bandit_lab.tables.table import Table
 
 from .reading import csv_log, seeded, table_log, whole, write
 
@@ -38,6 +45,17 @@ SAVED_AS = {
     "index column": "," + CLEAN.replace("\nA", "\n0,A").replace("\nB", "\n1,B"),
     "column order": "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
     "truth values": CLEAN.replace(",1,", ",TRUE,").replace(",0,", ",false,"),
+    "letters for truth": CLEAN.replace(",1,", ",Y,").replace(",0,", ",n,"),
+    "postgres truth": CLEAN.replace(",1,", ",t,").replace(",0,", ",f,"),
+    "percentages": CLEAN.replace("0.25", "25%").replace("0.75", "75 %"),
+    "single spaces": CLEAN.replace(",", " "),
+    "aligned": "".join(
+        " " + "".join(f"{cell:>9}" for cell in line.split(",")) + " \r\n" for line in CLEAN.splitlines()
+    ),
+    "R's row names": CLEAN.replace("\nA", "\n1,A").replace("\nB,0", "\n2,B,0").replace("\nB,1", "\n3,B,1"),
+    "R's write.table": '"arm" "click" "p" "price" "city"\n'
+    + "".join(f'"{n}" "{line[0]}"{line[1:]}\n'.replace(",", " ") for n, line in enumerate(CLEAN.splitlines()[1:], 1)),
+    "separator after the data only": CLEAN.replace("\n", ",\n").replace("city,", "city"),
     "typographic minus": CLEAN.replace("-", "−"),
 }
 
@@ -47,16 +65,80 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(variant):
     assert whole(csv_log(SAVED_AS[variant])) == whole(csv_log(CLEAN))
 
 
-@pytest.mark.parametrize("suffix", ["parquet", "jsonl", "jsonl.gz", "csv.zip", "csv.xz", "TSV.bz2", "frame"])
-def test_every_format_gives_the_same_events(suffix):
-    frame, path = pd.read_csv(io.StringIO(CLEAN)), f"log.{suffix}"
-    if suffix == "parquet":
-        frame.astype({"arm": "category", "click": bool}).to_parquet(path)
-    elif suffix.startswith("jsonl"):
-        frame.to_json(path, orient="records", lines=True)
-    elif suffix != "frame":
-        frame.to_csv(path, sep="\t" if "TSV" in suffix else ",")
-    assert whole(table_log(frame if suffix == "frame" else path)) == whole(csv_log(CLEAN))
+SAVED_BY = {
+    "log.parquet": lambda frame, path: frame.astype({"arm": "category", "click": bool}).to_parquet(path),
+    "log.parquet.gzip": lambda frame, path: frame.to_parquet(path, compression="gzip"),
+    "000000_0": lambda frame, path: frame.to_parquet(path),
+    "indexed.parquet": lambda frame, path: frame.set_axis(pd.Index([7, 3, 5], name="id")).to_parquet(path),
+    "log.feather": lambda frame, path: frame.to_feather(path),
+    "log.arrows": lambda frame, path: pl.DataFrame(frame).write_ipc_stream(path),
+    "log.xlsx": lambda frame, path: frame.to_excel(path, startrow=2, startcol=1),
+    "log.json": lambda frame, path: frame.to_json(path, orient="records", indent=2),
+    **dict.fromkeys(
+        ["log.jsonl", "log.jsonl.gz"], lambda frame, path: frame.to_json(path, orient="records", lines=True)
+    ),
+    **dict.fromkeys(["log.csv.zip", "log.csv.xz", "log.TSV.bz2"], lambda frame, path: frame.to_csv(path, sep="\t")),
+}
+HELD_AS = {
+    "pandas": lambda frame: frame,
+    "pandas with the action as its index": lambda frame: frame.assign(id=[7, 3, 5]).set_index(["id", "arm"]),
+    "polars": lambda frame: pl.DataFrame(frame).with_columns(pl.col("arm").cast(pl.Categorical)),
+    "lazy polars": lambda frame: pl.DataFrame(frame).lazy().filter(pl.col("p") > 0),
+    "duckdb": lambda frame: duckdb.from_df(frame).select("* REPLACE (p::DECIMAL(3, 2) AS p)"),
+    "pyarrow": pa.table,
+    "a dataset": lambda frame: pyarrow.dataset.dataset(pa.table(frame)),
+    "a stream that is read once": lambda frame: pa.table(frame).to_reader(1),
+}
+
+
+@pytest.mark.parametrize("form", [*SAVED_BY, *HELD_AS])
+def test_every_format_gives_the_same_log_and_the_same_labelled_table(form):
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    if form in SAVED_BY:
+        SAVED_BY[form](frame, form)
+    log, classification = (form if form in SAVED_BY else HELD_AS[form](frame) for _ in range(2))
+    assert whole(table_log(log)) == whole(csv_log(CLEAN))
+    found, expected = (
+        Classification(path=path, label="arm", ignore=["click"]).table() for path in (classification, "log.csv")
+    )
+    np.testing.assert_equal(tuple(found), tuple(expected))
+
+
+def test_a_query_goes_to_the_workers_and_is_recomputed_only_when_its_rows_change(monkeypatch):
+    def earned(click, **keys):
+        query = duckdb.sql(f"SELECT i % 2 AS arm, {click} AS click FROM range(40) AS t(i)")
+        log = {"name": "log", "path": query, "action": "arm", "reward": "click", "propensity": "uniform"}
+        return compare(log, "uniform", seeds=2, **keys).trials()["learning_value"].tolist()
+
+    assert earned(1, n_jobs=2) == [1, 1]
+    assert earned(0, n_jobs=1) == [0, 0]
+    monkeypatch.setattr("bandit_lab.protocols.replay_trial.ReplayTrial.run", None)
+    assert earned(0, n_jobs=1) == [0, 0]
+
+
+@seeded
+@given(
+    st.lists(
+        st.fixed_dictionaries(
+            {},
+            optional={
+                "x": st.none() | st.integers(-9, 9) | st.integers(-99, 99).map(lambda n: n / 7),
+                "day": st.dates().map(str),
+                "user": st.fixed_dictionaries({}, optional={"id": st.sampled_from([1, 2**70])}),
+            },
+        ),
+        min_size=2,
+        max_size=60,
+    ),
+    st.sampled_from([[1, 2], [1.0, 2.5], ["a", 7]]),
+    st.sampled_from(["\n", "\r\n", "\n \n"]),
+)
+def test_json_lines_read_like_the_same_records_in_an_array(records, arms, line_end):
+    records = [record | {"arm": arms[at % 2], "click": at % 2, "p": 0.5} for at, record in enumerate(records)]
+    lines = whole(table_log(write("log.jsonl", line_end.join(map(json.dumps, records)))))
+    array = whole(table_log(write("log.json", json.dumps(records))))
+    assert lines.actions == array.actions and lines.actions[:2] == list(map(str, arms))
+    np.testing.assert_allclose(lines.contexts, array.contexts, atol=1e-9)
 
 
 def test_json_values_are_kept_as_typed_and_may_be_nested_or_absent():
@@ -107,10 +189,21 @@ REFUSED = [
     ("log.csv.xz", lzma.compress(CLEAN.encode())[:-20], "Cannot read log.csv.xz"),
     ("log.zip", two_member_zip(), "holds 2 files"),
     ("log.parquet", CLEAN, "Cannot read log.parquet"),
-    ("log.xlsx", "PK", "Save its sheet as CSV"),
-    ("log.json", '[\n{"arm": 1}\n]', "is an array"),
+    ("log.xlsx", "PK", "Cannot read log.xlsx"),
+    ("log.json", "[1, 2]", "an array of something other than objects"),
+    ("log.json", '[{"arm": 1},', "not one whole JSON array"),
+    ("log.json", '{\n "arm": [1]\n}', "is one JSON object"),
+    ("log.json", '{"arm": {"0": 1}, "click": {"0": 1}, "p": {"0": 1}}', "orient='records'"),
+    ("log.jsonl", '{"arm": 1, "click": 0, "p": 1}\nnull\n', "line 2 is not one whole JSON object"),
+    ("log.jsonl", '{"arm": 1, "click": 0, "p": 1, "x": ' + "[" * 10**5 + "]" * 10**5 + "}", "line 1 is not one whole"),
+    ("log.jsonl", "".join(f'{{"k{i}": 1}}\n' for i in range(11_000)), "over 10,000 different keys"),
+    ("log.parquet.gz", gzip.compress(b"PAR1"), "must be unpacked"),
+    ("log.csv", gzip.compress(CLEAN.encode()), "its name must end in .gz"),
+    ("log.rds", "X", "R's own format"),
+    ("log.txt", '{"arm": 1, "click": 0, "p": 1}', "a name that ends in .json"),
+    ("log.vw", "1:0:0.5 | a\n", "the environment `vw`"),
     ("log.jsonl", '{"arm": 1, "click": 0, "p": 1}\n{"arm": 1, "cl', "line 2 is not one whole JSON object"),
-    ("log.jsonl", '{"arm": 1, "click": 0, "p": 1, "x": [1, 2]}', "column 'x' holds lists"),
+    ("log.jsonl", '{"arm": 1, "click": 0, "p": 1, "x": ["a", "b"]}', "column 'x' holds lists"),
 ]
 
 
@@ -124,7 +217,8 @@ def test_paths_are_literal_before_they_are_globs():
     assert table_log(write("données [1].csv", CLEAN)).describe().events == 3
     with pytest.raises(BanditError, match=r"No file matches absent\*"):
         table_log("absent*").describe()
-    with pytest.raises(BanditError, match="is a folder"):
+    write("notes.txt", "")
+    with pytest.raises(BanditError, match="is a folder with several kinds of file"):
         table_log(".").describe()
 
 
@@ -143,7 +237,7 @@ def test_rows_are_numbered_across_blocks_titles_and_skipped_rows():
 def test_long_rows_make_shorter_blocks(monkeypatch):
     monkeypatch.setattr("bandit_lab.tables.rows.MAX_BLOCK_BYTES", MAX_LINE_BYTES)
     log = csv_log("arm,click,p,note\n" + f"A,1,1,{'x' * 200_000}\n" * 30)
-    blocks = list(Table(log.path, ["arm"], [], Dialect()).blocks(["note"], BadRows()))
+    blocks = list(Table(log.path, Expected(["arm"]), Dialect()).blocks(["note"], BadRows()))
     assert np.concatenate([rows.row_numbers for rows in blocks]).tolist() == list(range(2, 32))
     assert max(map(len, blocks)) <= 11
 

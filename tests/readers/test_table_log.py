@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -169,3 +170,16 @@ def test_open_bandit_says_what_it_cannot_find():
         OpenBanditLog(campaign="all")
     with pytest.raises(BanditError, match=r"men\.csv is missing"):
         OpenBanditLog(path=".").describe()
+
+
+@pytest.mark.parametrize("spell", [json.dumps, str, "|".join, lambda pool: str(np.array(pool))])
+def test_a_label_with_a_comma_stays_whole_in_a_pool(spell):
+    labels = ["Buy now, pay later", "It's a sale"]
+    frame = pd.DataFrame({"arm": labels, "click": 0, "p": 0.5, "offer": spell(labels)})
+    assert whole(table_log(frame, pool="offer")).pools == [labels] * 2
+
+
+def test_single_precision_does_not_put_a_number_past_its_limit():
+    frame = pd.DataFrame({"arm": ["A"], "click": np.float32(0.1), "p": 1.0000001})
+    events = whole(table_log(frame, reward_range=[0, 0.1]))
+    assert (events.rewards, events.propensities) == ([0.1], [1])

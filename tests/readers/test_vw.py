@@ -1,10 +1,12 @@
 import contextlib
+import json
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bandit_lab import evaluate
 from bandit_lab.errors import BanditError
 from bandit_lab.logs.vw import VwLog
 
@@ -57,7 +59,7 @@ def test_blank_lines_alone_do_not_make_a_file_adf():
         ("1:0 | a", "0 labels have a probability"),
         ("1:0:.5 2:0:.5 | a", "2 labels have a probability"),
         ("red:0:.5 | a", "is not a label"),
-        ("1:0:0.", "probability outside"),
+        ("1:0:50 | a", "probability outside"),
         ("1:0:0.5", "has no | before"),
         ("1:0:.5 | a:inf", "no finite value"),
     ],
@@ -70,7 +72,7 @@ def test_a_bad_line_is_named_or_skipped_and_counted(line, message):
 
 
 def test_limits_are_refused_and_hashing_lifts_one():
-    with pytest.raises(BanditError, match="line 1: action 99999999999999999999 is past the limit"):
+    with pytest.raises(BanditError, match="line 1: an action is past the limit"):
         vw_log("99999999999999999999:0:1 | a").describe()
     wide = "1:0:1 | " + " ".join(f"f{j}" for j in range(5001))
     with pytest.raises(BanditError, match="hashed_features"):
@@ -115,3 +117,73 @@ def test_any_text_gives_valid_events_or_a_message(tokens):
         events = whole(vw_log("1:0:1 | a\n" + "".join(tokens), skip_bad_rows=True))
         assert all(action in pool for action, pool in zip(events.actions, events.pools, strict=True))
         assert np.isfinite(events.contexts).all()
+
+
+def test_eval_lines_give_the_logged_action_and_a_policy():
+    text = "1 1:-1:0.5 | a\n1 2:-1:0.5 | b\n2 2:0:0.5 | a\n1 1:-1:0.5 | a\n"
+    found = evaluate(vw_log(text), learn=[])
+    ips = found.estimates.query("estimator == 'ips'").set_index("policy")["value"]
+    assert ips[["always:1", "always:2", "policy:eval"]].tolist() == [1, 0.5, 1]
+    assert "minus the logged cost" in found.answer
+    assert whole(vw_log("3 1:0:0.5 | a\n")).pools == [["1", "3"]]
+    assert whole(vw_log("3 1:0:0.5 | a\n", eval=True)).pools == [["1", "2", "3"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1 2:0:.5 3|x:1\n1 2 3:-1:.5|x:1\n", "line 2: a space is missing after '3:-1:.5'"),
+        (
+            "ccb shared | u\nccb action | a\nccb slot 0:-1:0.5 |\n",
+            "conditional contextual bandits, which is not supported",
+        ),
+        ("slates shared 0.8 | u\nslates action 0 | a\n", "slates, which is not supported"),
+        ("ca 1.5:0.6:0.01 | a\n", "continuous actions, which is not supported"),
+        ('{"_label_ca": {"action": 1.5}, "c": {}}\n', "continuous actions, which is not supported"),
+        ('{"c": {"_multi": [{}], "_slots": [{}]}}\n', "conditional contextual bandits, which is not supported"),
+        ("arm,click\nA,1\n", "the environment `log`"),
+    ],
+)
+@pytest.mark.parametrize("skip_bad_rows", [False, True])
+def test_what_skipping_cannot_mend_is_named(text, message, skip_bad_rows):
+    with pytest.raises(BanditError, match=message) as caught:
+        vw_log(text, skip_bad_rows=skip_bad_rows).describe()
+    assert "skip_bad_rows" not in str(caught.value)
+
+
+def test_what_vowpal_wabbit_would_lose_is_kept_with_a_note():
+    log = vw_log("1:0:1.0000001|a age:18_24 x\n2:0:1 'tag\t|a age:36 y:nan\n")
+    assert log.describe().features == ("a^age", "a^x", "a^y", "constant")
+    assert (whole(log).contexts, whole(log).propensities) == ([[0.5, 1, 0, 1], [1, 0, 0, 1]], [1, 1])
+    assert all(word in " ".join(log.describe().notes) for word in ("no space", "'age:18_24'", "NaN"))
+
+
+def test_examples_and_line_numbers_survive_chunking(monkeypatch):
+    text = "".join(f"shared |u n:{n}\n| a\n0:{-n % 2}:0.5 | b:{n}\n\n" for n in range(40))
+    expected = whole(vw_log(text))
+    monkeypatch.setattr("bandit_lab.tables.files.MAX_LINE_BYTES", 50)
+    assert whole(vw_log(text + "\n")) == expected
+    with pytest.raises(BanditError, match="line 162"):
+        vw_log(text + "| a\n0:0:2 | b").describe()
+
+
+def test_a_dropped_share_weights_a_decision_and_other_lines_are_counted():
+    decision = {"_label_cost": -1, "_label_probability": 0.5, "_labelIndex": 1, "a": [2, 1], "c": {"_multi": [{}, {}]}}
+    records = [
+        decision,
+        decision | {"pdrop": 0.75, "_labelIndex": 0},
+        decision | {"_skipLearn": True},
+        {"RewardValue": 1},
+    ]
+    log = vw_log("\n".join(map(json.dumps, records)))
+    events = whole(log)
+    assert (events.actions, events.rewards, events.weights, log.describe().skipped) == (["2", "1"], [1, 1], [1, 4], 2)
+    for wrong in (
+        {"pdrop": 1},
+        {"_labelIndex": 2},
+        {"_label_cost": "NaN"},
+        {"_label_probability": 0},
+        {"c": {"x": ["a"]}},
+    ):
+        with pytest.raises(BanditError, match="line 2"):
+            vw_log(f"{json.dumps(decision)}\n{json.dumps(decision | wrong)}").describe()

@@ -1,0 +1,123 @@
+"""A left join: more columns for each row, from the row of a second table that has the same key."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bandit_lab.errors import BanditError, require, require_choice
+from bandit_lab.tables.cells import text
+from bandit_lab.tables.decimal_mark import Spelling
+from bandit_lab.tables.names import as_names, quoted
+from bandit_lab.tables.rows import Origin, Rows
+
+MAX_JOINED_ROWS = 20_000_000
+MAX_JOINED_BYTES = 2**31
+_DIALECT_KEYS = ("sheet", "encoding", "decimal_comma", "header", "separator")
+
+
+@dataclass(frozen=True)
+class JoinSettings:
+    path: Any
+    keys: dict[str, str]
+    """Each key column of the log, and its name in the second table."""
+    columns: list[str] | None
+    dialect: dict[str, Any]
+
+
+def join_settings(join: object) -> list[JoinSettings]:
+    """The parameter `join`, which is a mapping or a list of them."""
+    settings = []
+    for each in join if isinstance(join, list | tuple) else [] if join is None else [join]:
+        if not (isinstance(each, Mapping) and each.get("path") is not None and as_names(each.get("key"))):
+            raise BanditError("join needs a path and a key, as in {path: rewards.csv, key: id}.")
+        for name in each:
+            require_choice("key of join", name, ("path", "key", "columns", *_DIALECT_KEYS))
+        key = each["key"] if isinstance(each["key"], Mapping) else {name: name for name in as_names(each["key"])}
+        keys = {str(ours): str(theirs) for ours, theirs in key.items()}
+        columns = None if each.get("columns") is None else as_names(each["columns"])
+        settings.append(
+            JoinSettings(each["path"], keys, columns, {name: each[name] for name in _DIALECT_KEYS if name in each})
+        )
+    return settings
+
+
+class Join:
+    """The wanted columns of the second table, held in memory, with an index of its keys."""
+
+    def __init__(self, name: str, keys: dict[str, str], blocks: Iterable[Rows], columns: Sequence[str]) -> None:
+        import pandas as pd
+
+        self.name, self.keys = name, keys
+        self.rows = self.unmatched = 0
+        self._unmatched_example, self._spelling = "", Spelling()
+        found, pieces, length, weight = [], [], 0, 0
+        for rows in blocks:
+            rows = rows.where(np.asarray(_keys(rows, keys.values()).is_valid()))
+            found.append(_keys(rows, keys.values()))
+            pieces.append([rows.cells[column] for column in columns])
+            self._spelling = (
+                rows.spelling
+                if self._spelling.decimal_comma is None and rows.spelling != Spelling()
+                else self._spelling
+            )
+            length, weight = length + len(rows), weight + found[-1].nbytes + sum(each.nbytes for each in pieces[-1])
+            require(
+                length <= MAX_JOINED_ROWS and weight < MAX_JOINED_BYTES,
+                f"{name} is over a join's limit of {MAX_JOINED_ROWS:,} rows or {MAX_JOINED_BYTES:,} bytes. "
+                "Join the tables first, in DuckDB for example, and pass the result.",
+            )
+        require(length, f"{name} has no rows to join.")
+        self._index = pd.Index(np.asarray(pa.concat_arrays(found)), dtype=object)
+        if not self._index.is_unique:
+            repeated = self._index[self._index.duplicated()]
+            raise BanditError(
+                f"{name} has more than one row for the key {_shown(repeated[0])}, and {len(repeated):,} such rows in "
+                "all. A join needs one row per key, so add those rows up or keep one of each."
+            )
+        self._cells = dict(zip(columns, map(_concatenated, zip(*pieces, strict=True)), strict=True))
+
+    def extend(self, rows: Rows, names: Mapping[str, str]) -> Rows:
+        """The rows with these of the second table's columns, each under the name by which it was asked for."""
+        import pandas as pd
+
+        keys = _keys(rows, self.keys)
+        at = self._index.get_indexer(pd.Index(np.asarray(keys), dtype=object))
+        self.rows, self.unmatched = self.rows + len(rows), self.unmatched + int((at < 0).sum())
+        if (at < 0).any() and not self._unmatched_example:
+            self._unmatched_example = _shown(keys[int(at.argmin())].as_py())
+        positions = pa.array(at, mask=at < 0)
+        cells = {name: self._cells[column].take(positions) for name, column in names.items()}
+        return rows.with_columns(cells, Origin(f"joined from {self.name}", self._spelling))
+
+    def notes(self) -> list[str]:
+        """What the rows that were extended since `rows` and `unmatched` were zero have shown."""
+        examples = f"such as the one with the key {self._unmatched_example}"
+        require(
+            self.unmatched < self.rows or not self.rows,
+            f"No row finds a match in {self.name}, {examples}. The keys there look like {_shown(self._index[0])}.",
+        )
+        note = f"{self.unmatched:,} of {self.rows:,} rows have no match in {self.name}, {examples}."
+        return [note] if self.unmatched else []
+
+
+def _keys(rows: Rows, names: Iterable[str]) -> pa.Array:
+    """Keys are compared as text, in which 7.0 is 7. A blank one is null, and matches nothing."""
+    parts = [pc.replace_substring_regex(text(rows.column(name)), r"^(-?\d+)\.0+$", r"\1") for name in names]
+    return pc.binary_join_element_wise(*(pc.if_else(pc.equal(part, ""), None, part) for part in parts), "\0")
+
+
+def _shown(key: str | None) -> str:
+    return quoted(key and key.replace("\0", ", "))
+
+
+def _concatenated(pieces: Sequence[pa.Array]) -> pa.Array:
+    """Files may disagree on a column's type, which then becomes text."""
+    kinds = {piece.type for piece in pieces if piece.null_count < len(piece)} or {pa.string()}
+    kind = next((kind for kind in kinds if len(kinds) == 1 or pa.types.is_nested(kind)), pa.string())
+    return pa.concat_arrays(
+        [piece.cast(kind) if piece.null_count < len(piece) else pa.nulls(len(piece), kind) for piece in pieces]
+    )

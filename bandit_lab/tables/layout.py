@@ -1,0 +1,89 @@
+"""Where the table lies in a sheet of text: under which titles, between which separators, and with what header."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from bandit_lab.tables.names import loosely, some
+from bandit_lab.tables.source import SEPARATORS, Dialect
+
+ROWS_SEARCHED = 30
+CELLS_SAMPLED = 20_000
+Grid = Sequence[Sequence[str]]
+_HEADERLESS = "If the file has no header, set header=false, and name its columns by their positions: 0, 1, 2 and so on."
+
+
+def parse(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """A space stands for any run of spaces and tabs."""
+    if separator == " ":
+        return csv.reader((line.replace("\t", " ").strip() for line in lines), delimiter=" ", skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator)
+
+
+def find_separator(head: str, expected: Sequence[str], dialect: Dialect) -> tuple[str, int]:
+    """The separator, and the position of the table's first row. Spaces are the last resort."""
+    lines = [line[: csv.field_size_limit()] for line in itertools.islice(io.StringIO(head, newline=""), ROWS_SEARCHED)]
+    candidates = []
+    for separator in SEPARATORS if dialect.separator is None else str(dialect.separator):
+        # Line by line, because under the wrong separator a quote may never close.
+        rows = [next(parse([line], separator), []) for line in lines]
+        found, at = find_first_row(rows, expected, dialect)
+        rank: tuple[int, ...]
+        if dialect.header is False:
+            width, count = Counter(len(row) for row in rows[at:] if row).most_common(1)[0] if any(rows) else (0, 0)
+            # A comma loses a tie, since it may be a decimal one.
+            rank = (width > 1, separator != " ", count, width, separator in ";\t")
+        else:
+            rank = (found, min(_width(rows[at]), 2), separator != " ", -at, _width(rows[at]))
+        candidates.append((rank, separator, at))
+    return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def find_first_row(rows: Grid, expected: Sequence[str], dialect: Dialect) -> tuple[int, int]:
+    """How many expected names the header shows, and its position. Only sparser rows, like titles, may lie above it."""
+    widths, wanted = list(map(_width, rows)), set(map(loosely, expected))
+    if dialect.header is False:
+        usual = Counter(len(row) for row, width in zip(rows, widths, strict=True) if width).most_common(1)
+        fits = [
+            (min(width, 2), [len(row)] == [each for each, _ in usual]) for row, width in zip(rows, widths, strict=True)
+        ]
+        return 0, fits.index(max(fits))
+    found = [len(wanted.intersection(map(loosely, row))) for row in rows[: widths.index(max(widths)) + 1]]
+    at = max(range(len(found)), key=lambda at: (found[at], min(widths[at], 2), -at))
+    return found[at], at
+
+
+def name_columns(name: str, first: Sequence[str], below: Grid, dialect: Dialect) -> tuple[list[str], list[str], str]:
+    """The names of the columns, notes on them, and advice for when one that is asked for is not there."""
+    if dialect.header is False:
+        return [str(at) for at in range(len(first))], [], " With header=false, columns are named by their positions."
+    columns, below = [cell.strip() for cell in first], [row for row in below if _width(row)]
+    if len(below) > 1 and 2 * sum(len(row) == len(columns) + 1 for row in below) > len(below):
+        if not any(row[len(columns) :] and row[-1].strip() for row in below):
+            return [*columns, ""], [], ""
+        if len({row[0] for row in below}) == len(below):
+            note = f"{name} has a field more in each row than in its header. The first is left out, as R's row names."
+            return ["", *columns], [note], ""
+    if dialect.header is None and _looks_like_data(columns, below):
+        return columns, [f"The header of {name} looks like data: {some(columns)}. {_HEADERLESS}"], f" {_HEADERLESS}"
+    return columns, [], ""
+
+
+def _width(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _looks_like_data(header: Sequence[str], below: Grid) -> bool:
+    """Whether most of the names are numbers or occur again below, unless they count up as positions or years do."""
+    is_number = [re.fullmatch(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?", name) is not None for name in header]
+    counted = [float(name.replace(",", ".")) for name in itertools.compress(header, is_number)]
+    if len(counted) > 2 and all(one < other for one, other in itertools.pairwise(counted)):
+        return False
+    cells = ({cell.strip() for cell in column} for column in itertools.zip_longest(*below, fillvalue=""))
+    like_data = sum(
+        number or bool(name and name in seen) for name, number, seen in zip(header, is_number, cells, strict=False)
+    )
+    return 2 * like_data > _width(header)

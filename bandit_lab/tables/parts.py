@@ -1,0 +1,112 @@
+"""The files or the frame that a path stands for, as one stream of rows with columns found by name."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from bandit_lab.compiler.fingerprint import digest
+from bandit_lab.core.files import file_checksum
+from bandit_lab.errors import require
+from bandit_lab.tables.decimal_mark import Spelling
+from bandit_lab.tables.files import find_files, partition_of, reading
+from bandit_lab.tables.formats import open_file
+from bandit_lab.tables.names import Header, some
+from bandit_lab.tables.rows import BadRows, Origin, Rows, block_size
+from bandit_lab.tables.source import Dialect, Expected, Source
+from bandit_lab.tables.streams import StoredTable
+from bandit_lab.tables.typed import ArrowFile, Frame, is_frame
+
+MAX_COLUMNS = 100_000
+# What pandas leaves behind of its index, and a spreadsheet of a trailing separator.
+_NAMELESS = r"|Unnamed: \d+|__index_level_\d+__"
+_PARTITION = Origin("from the name of a folder", Spelling(False))
+
+
+class Parts:
+    def __init__(self, path: object, expected: Expected, dialect: Dialect) -> None:
+        self.dialect = dialect
+        if is_frame(path) or isinstance(path, StoredTable):
+            source = ArrowFile(path.file, path.name) if isinstance(path, StoredTable) else Frame(path)
+            self.sources: list[Source] = [source]
+            self.name, self._partitions = source.name, [dict[str, str | None]()]
+        else:
+            files = find_files(path)
+            self.sources = [open_file(file, expected, dialect) for file in files]
+            self.name = self.sources[0].name if len(files) == 1 else str(path)
+            self._partitions = list(map(partition_of, files))
+        self.header = self._union()
+
+    def _union(self) -> Header:
+        """Every column of any file. Files may differ in how they spell a name."""
+        header = self.sources[0].header
+        for columns in (
+            *dict.fromkeys(tuple(source.columns) for source in self.sources),
+            *map(tuple, self._partitions),
+        ):
+            if new := [name for name in columns if not header.matching(name)]:
+                header = Header([*header.names, *new])
+            require(len(header.names) <= MAX_COLUMNS, f"{self.name} has over {MAX_COLUMNS:,} columns, the limit.")
+        return header
+
+    @property
+    def data_columns(self) -> list[str]:
+        """The columns that are features unless they have another use."""
+        index = {name for source in self.sources for name in source.index}
+        return [name for name in self.header.names if name not in index and not re.fullmatch(_NAMELESS, name)]
+
+    def orders_rows_by(self, name: str) -> bool:
+        """Whether the rows come sorted by this column, since it is a partition."""
+        return len({self._partition_value(at, name) for at in range(len(self.sources))}) > 1
+
+    def require_everywhere(self, name: str) -> None:
+        for source, partition in zip(self.sources, self._partitions, strict=True):
+            if not Header(partition).matching(name):
+                source.find(name)
+
+    def notes(self, names: Sequence[str]) -> list[str]:
+        """What the files have to say of themselves, and which of these columns some of them lack."""
+        notes = [note for source in self.sources for note in source.notes][:3]
+        for source, partition in zip(self.sources, self._partitions, strict=True):
+            if lacking := [
+                name for name in names if not (source.header.matching(name) or Header(partition).matching(name))
+            ]:
+                return [
+                    *notes,
+                    f"Some files lack a column, which is blank in their rows: {source.name} has no {some(lacking)}.",
+                ]
+        return notes
+
+    def blocks(self, names: Sequence[str], bad: BadRows, size: int) -> Iterator[Rows]:
+        declared = self.dialect.decimal_comma
+        for at, source in enumerate(self.sources):
+            positions = {name: source.find(name) for name in names if source.header.matching(name)}
+            constants = {name: self._partition_value(at, name) for name in names if name not in positions}
+            for rows in filter(len, source.blocks(positions, bad, min(size, block_size(len(source.columns))))):
+                rows = rows if declared is None else replace(rows, spelling=Spelling(declared))
+                repeated = {
+                    name: pa.repeat(pa.scalar(value, pa.string()), len(rows)) for name, value in constants.items()
+                }
+                yield rows.with_columns(repeated, _PARTITION) if repeated else rows
+
+    def _partition_value(self, at: int, name: str) -> str | None:
+        partition = self._partitions[at]
+        return next((list(partition.values())[found] for found in Header(partition).matching(name)), None)
+
+
+def data_checksum(*paths: object) -> str:
+    """A digest of the contents of files, globs and frames, wherever they lie."""
+    return digest(*map(_checksum, paths))
+
+
+def _checksum(path: object) -> object:
+    if isinstance(path, StoredTable):
+        return path.checksum
+    return Frame(path).checksum() if is_frame(path) else list(map(_file_checksum, find_files(path)))
+
+
+def _file_checksum(file: Path) -> object:
+    with reading(file):
+        return (file_checksum(file), partition) if (partition := partition_of(file)) else file_checksum(file)
