@@ -78,6 +78,7 @@ def _chunks(file: Path, by_paragraph: bool) -> Iterator[tuple[int, bytes]]:
     """Whole examples, with the number of their first line."""
     first, held = 1, b""
     for _, chunk in whole_lines(file):
+        chunk = chunk if b"\n" in chunk else chunk.replace(b"\r", b"\n")
         held += chunk.removeprefix(b"\xef\xbb\xbf") + b"\n"[: not chunk.endswith(b"\n")]
         last_blank = re.match(rb"(?s).*\n[ \t\r]*\n", held) if by_paragraph else None
         if end := last_blank.end() if last_blank else 0 if by_paragraph else len(held):

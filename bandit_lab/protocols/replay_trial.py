@@ -80,6 +80,7 @@ class ReplayTrial(Trial):
         built = self.start(seed)
         return {
             **{key: as_data(value) for key, value in asdict(self.info).items() if key != "smallest_propensity"},
+            "notes": [*self.info.notes, *filter(None, [self.info.units])],
             "protocol": self.options.method_for(self.info),
             "horizon": self.horizon,
             "checkpoints": self.checkpoints.tolist(),

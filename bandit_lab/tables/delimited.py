@@ -4,7 +4,6 @@ import codecs
 import csv
 import io
 import itertools
-import re
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,13 +19,12 @@ from bandit_lab.errors import BanditError, require
 from bandit_lab.tables.cells import matches
 from bandit_lab.tables.decimal_mark import DecimalMark
 from bandit_lab.tables.files import MAX_LINE_BYTES, TOO_LONG, opened
-from bandit_lab.tables.layout import CELLS_SAMPLED, find_separator, name_columns, parse
+from bandit_lab.tables.layout import CELLS_SAMPLED, find_separator, name_columns, parse, single_spaced
 from bandit_lab.tables.rows import BadRows, Rows, filled, regrouped
 from bandit_lab.tables.source import Dialect, Expected, Source
 
 # Arrow spends some time on each column of each buffer, so wide blocks of many rows get larger buffers.
 COLUMNS_PER_MEGABYTE, ROWS_PER_MEGABYTE = 400, 30
-_FIELD = re.compile(r'(?:"[^"]*"|\S)+')
 
 
 class DelimitedFile(Source):
@@ -162,7 +160,6 @@ class SingleSpaced(io.RawIOBase):
 
     def read(self, size: int = -1) -> bytes:
         while len(self._ready) < size and (text := self._text.read(size) + self._text.readline(MAX_LINE_BYTES)):
-            fields = (_FIELD.findall(line) if '"' in line else line.split() for line in text.split("\n"))
-            self._ready += "\n".join(map(" ".join, fields)).encode()
+            self._ready += "\n".join(map(single_spaced, text.split("\n"))).encode()
         data, self._ready = self._ready[:size], self._ready[size:]
         return data

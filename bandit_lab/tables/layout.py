@@ -13,14 +13,17 @@ from bandit_lab.tables.source import SEPARATORS, Dialect
 ROWS_SEARCHED = 30
 CELLS_SAMPLED = 20_000
 Grid = Sequence[Sequence[str]]
+_FIELD = re.compile(r'(?:"[^"]*"|\S)+')
 _HEADERLESS = "If the file has no header, set header=false, and name its columns by their positions: 0, 1, 2 and so on."
 
 
 def parse(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """A space stands for any run of spaces and tabs."""
-    if separator == " ":
-        return csv.reader((line.replace("\t", " ").strip() for line in lines), delimiter=" ", skipinitialspace=True)
-    return csv.reader(lines, delimiter=separator)
+    return csv.reader(map(single_spaced, lines) if separator == " " else lines, delimiter=separator)
+
+
+def single_spaced(line: str) -> str:
+    """Columns may be aligned with runs of spaces and tabs. Those within quotes stay."""
+    return " ".join(_FIELD.findall(line) if '"' in line else line.split())
 
 
 def find_separator(head: str, expected: Sequence[str], dialect: Dialect) -> tuple[str, int]:
@@ -46,11 +49,7 @@ def find_first_row(rows: Grid, expected: Sequence[str], dialect: Dialect) -> tup
     """How many expected names the header shows, and its position. Only sparser rows, like titles, may lie above it."""
     widths, wanted = list(map(_width, rows)), set(map(loosely, expected))
     if dialect.header is False:
-        usual = Counter(len(row) for row, width in zip(rows, widths, strict=True) if width).most_common(1)
-        fits = [
-            (min(width, 2), [len(row)] == [each for each, _ in usual]) for row, width in zip(rows, widths, strict=True)
-        ]
-        return 0, fits.index(max(fits))
+        return 0, max(range(len(rows)), key=lambda at: (min(widths[at], 2), -at))
     found = [len(wanted.intersection(map(loosely, row))) for row in rows[: widths.index(max(widths)) + 1]]
     at = max(range(len(found)), key=lambda at: (found[at], min(widths[at], 2), -at))
     return found[at], at

@@ -100,6 +100,7 @@ def test_a_row_of_data_that_happens_to_hold_the_names_gets_a_note():
         Classification(path=write("x.data", text), label="p").table()
     assert Classification(path="x.data", label=0, header=False).table().labels.tolist() == [1, 0, 1]
     assert csv_log("0,1,2\nA,1,5\nB,0,7\n", **HEADERLESS).describe().notes == ()
+    assert whole(csv_log('Title\nA,1,"two\nlines",5\nB,0,x,7\n', **HEADERLESS, header=False)).actions == ["A", "B"]
     assert whole(csv_log("a b:1\nc d:0\n", **HEADERLESS, header=False, separator=":")).actions == ["a b", "c d"]
 
 

@@ -17,6 +17,11 @@ def vw_log(text, **settings):
     return VwLog(write("log.vw", text), **settings)
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_any_line_end_will_do(end):
+    assert whole(vw_log(f"1:-1:0.5 | x{end}2:0:0.5 | y{end}")).contexts == [[1, 0, 1], [0, 1, 1]]
+
+
 def test_labels_are_costs():
     log = vw_log("1:-1:0.5 | x\n2:0:0.5 | x\n")
     events, info = whole(log), log.describe()
