@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bandit_lab.errors import BanditError, BanditWarning
     from bandit_lab.logs.table import TableLog
     from bandit_lab.offline.evaluation import evaluate
+    from bandit_lab.offline.learned import load_policy
     from bandit_lab.protocols.factory import LearnerFactory
     from bandit_lab.protocols.online_trial import OnlineTrial
     from bandit_lab.stats import Estimate
@@ -31,8 +32,8 @@ if TYPE_CHECKING:
 __all__ = [
     "BanditError", "BanditWarning", "Block", "Estimate", "Learner", "LearnerFactory", "OnlineTrial", "Problem",
     "Report", "Results", "Round", "TableLog", "World", "check_algorithm", "compare", "compiled", "compose", "evaluate",
-    "load", "plot_ectr", "plot_quantiles", "plot_regret", "plot_sensitivity", "plot_tail", "run", "stream", "to_latex",
-    "to_markdown",
+    "load", "load_policy", "plot_ectr", "plot_quantiles", "plot_regret", "plot_sensitivity", "plot_tail", "run",
+    "stream", "to_latex", "to_markdown",
 ]  # fmt: skip
 _HOMES = {
     "analysis.plots": "plot_ectr plot_quantiles plot_regret plot_sensitivity plot_tail",
@@ -49,6 +50,7 @@ _HOMES = {
     "core.learner": "Learner",
     "logs.table": "TableLog",
     "offline.evaluation": "evaluate",
+    "offline.learned": "load_policy",
     "core.problem": "Problem",
     "protocols.factory": "LearnerFactory",
     "protocols.online_trial": "OnlineTrial",

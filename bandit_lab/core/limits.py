@@ -8,5 +8,8 @@ MAX_TABLE_CELLS = 50_000_000
 BLOCK_ROUNDS = 16_384
 BLOCK_NUMBERS = 2_000_000
 
+UNIT_GROUPS = 4096
+"""Units are hashed into this many groups. The groups are as independent as the units, and take constant memory."""
+
 SAMPLED_CONTEXTS = 2000
 """How many contexts `Problem.sample_contexts` gives at most."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bandit_lab.logs.log import Events
+from bandit_lab.core.limits import UNIT_GROUPS
+from bandit_lab.logs.log import Details, Events
 from bandit_lab.tables.names import quoted
 
 FALSE_ALARMS = 0.01
@@ -18,9 +19,11 @@ class PropensityAudit:
         self.actions, self.events, self.uniform = actions, 0, True
         self.smallest_propensity, self.largest_weight = math.inf, 0.0
         self.inverse_pools = self.weights = self.squared_weights = self.ratios = self.squared_ratios = 0.0
-        self.counts, self.expected = np.zeros((2, len(actions)))
+        self.counts, self.expected, self.inverse_propensities = np.zeros((3, len(actions)))
+        self.propensities = 0.0
+        self.weights_of_units = np.zeros(UNIT_GROUPS)
 
-    def add(self, events: Events) -> None:
+    def add(self, events: Events, details: Details) -> None:
         spans, weights = events.rounds.pool_spans, events.weights
         sizes = spans[:, 1] - spans[:, 0]
         uniform_propensities = np.broadcast_to(1 / sizes, weights.shape)
@@ -31,7 +34,11 @@ class PropensityAudit:
         self.largest_weight = max(self.largest_weight, float(weights.max()))
         self.inverse_pools += float(uniform_propensities.sum())
         self.weights += float(weights.sum())
-        self.squared_weights += float(np.square(weights).sum())
+        self.squared_weights += float((np.square(weights) / (1 if details.counts is None else details.counts)).sum())
+        if details.units is not None:
+            self.weights_of_units += np.bincount(details.units % UNIT_GROUPS, weights, UNIT_GROUPS)
+        self.propensities += float(weights @ events.propensities)
+        self.inverse_propensities += np.bincount(events.actions, weights / events.propensities, len(self.actions))
         with np.errstate(over="ignore"):
             self.ratios += float((weights * ratios).sum())
             self.squared_ratios += float((weights * np.square(ratios)).sum())
@@ -48,24 +55,43 @@ class PropensityAudit:
     def notes(self) -> list[str]:
         if math.isnan(self.smallest_propensity):
             return []
+        if (action := self.action_of_propensities()) is not None:
+            return [
+                f"The propensities look like the probability of action {quoted(action)} on every row, and not that "
+                f"of the row's own action. If so, set propensity_of={action!r}."
+            ]
         return self._uneven_counts() if self.uniform else self._odd_mean_weight()
+
+    def action_of_propensities(self) -> str | None:
+        """Of two actions, the one that is shown as often as the propensities say, if the other's weights are off."""
+        if len(self.actions) != 2 or self.uniform or self.pool_size != 2:
+            return None
+        noise, errors = 1 / math.sqrt(self._effective_events), np.abs(self.inverse_propensities / self.weights - 1)
+        weight_noise = noise * math.sqrt(4 * self.squared_ratios / self.weights)
+        action = int(errors.argmin())
+        is_its_share = abs(self.counts[action] - self.propensities) / self.weights < 0.01 + 2 * noise
+        # With weights that are too small, a logger that all but never shows an action would look the same.
+        is_shown = self.counts.min() / self.weights > 0.02 and errors[action] < 0.02 + 4 * weight_noise
+        is_off = errors.max() > 0.1 + 4 * weight_noise
+        return self.actions[action] if is_its_share and is_shown and is_off else None
 
     @property
     def _effective_events(self) -> float:
-        return self.weights**2 / self.squared_weights
+        return self.weights**2 / max(self.squared_weights, float(np.square(self.weights_of_units).sum()))
 
     def _uneven_counts(self) -> list[str]:
         """Chernoff's bound on each action's count, so that a truly uniform log is rarely flagged."""
         seen, due = (np.clip(counts / self.weights, 1e-15, 1 - 1e-15) for counts in (self.counts, self.expected))
         surprise = self._effective_events * (seen * np.log(seen / due) + (1 - seen) * np.log((1 - seen) / (1 - due)))
-        odd = (surprise > math.log(2 * len(self.actions) / FALSE_ALARMS)) & (np.abs(seen / due - 1) > 0.05)
+        odd = surprise > math.log(2 * len(self.actions) / FALSE_ALARMS)
         if not odd.any():
             return []
         worst = int(np.where(odd, seen - due, -np.inf).argmax())
         return [
             f"The log is said to be uniform, but action {quoted(self.actions[worst])} fills {self.counts[worst]:,.0f} "
             f"of {self.weights:,.0f} events, where about {self.expected[worst]:,.0f} are expected. "
-            "If it is not uniform, or actions come and go without a pool, every estimate is biased."
+            "If it is not uniform, or actions come and go without a pool, every estimate is biased. "
+            "As `propensity`, give the shares that were intended, as in {a: 0.9, b: 0.1}, or else `estimate`."
         ]
 
     def _odd_mean_weight(self) -> list[str]:

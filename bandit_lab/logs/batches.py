@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from bandit_lab.core.arrays import Floats, Ids, Ints, floats, ids, ints
 from bandit_lab.core.rounds import Rounds
-from bandit_lab.logs.log import Events
+from bandit_lab.logs.log import Details, Events
 from bandit_lab.logs.pools import Pools
 
 KEPT = "kept:"
@@ -42,6 +42,20 @@ def with_features(batch: pa.RecordBatch, contexts: Floats, action_features: Floa
 def with_kept(batch: pa.RecordBatch, name: str, column: pa.Array) -> pa.RecordBatch:
     """A column that is no part of an event, but is stored beside it."""
     return batch.append_column(KEPT + name, column)
+
+
+def with_details(batch: pa.RecordBatch, details: Details) -> pa.RecordBatch:
+    for name, values in details._asdict().items():
+        if values is not None:
+            batch = batch.append_column(name, _matrix(values) if values.ndim > 1 else pa.array(values))
+    return batch
+
+
+def to_details(batch: pa.RecordBatch) -> Details:
+    names = batch.schema.names
+    metrics = view(batch["metrics"].flatten()).reshape(len(batch), -1) if "metrics" in names else None
+    counts, units, times = (view(batch[name]) if name in names else None for name in ("counts", "units", "times"))
+    return Details(counts, units, times, metrics)
 
 
 def to_events(batch: pa.RecordBatch, n_actions: int, action_features: Floats | None) -> Events:

@@ -19,8 +19,8 @@ from bandit_lab.core.arrays import Floats, floats
 from bandit_lab.core.files import cache_folder, caching, forget_unused, locked
 from bandit_lab.errors import require
 from bandit_lab.logs.audit import PropensityAudit
-from bandit_lab.logs.batches import KEPT, read_batches, to_events, write_batches
-from bandit_lab.logs.log import Events, Log, LogInfo
+from bandit_lab.logs.batches import KEPT, read_batches, to_details, to_events, write_batches
+from bandit_lab.logs.log import Details, Events, Log, LogInfo
 from bandit_lab.tables.names import as_names
 from bandit_lab.tables.parts import data_checksum
 from bandit_lab.tables.rows import block_size, regrouped
@@ -48,8 +48,8 @@ class Conversion:
     reward_range: tuple[float, float] = (0.0, 1.0)
     skipped: int = 0
     notes: Sequence[str] = ()
-    units: str = ""
-    recorded_policies: Sequence[str] = ()
+    info: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """Any further fields of `LogInfo`."""
     extras: dict[str, Any] = dataclasses.field(default_factory=dict)
     """Plain data that the reader wants back from the cache."""
 
@@ -64,9 +64,13 @@ class CachedLog(Log):
         return LogInfo(**fields | {key: tuple(value) for key, value in fields.items() if isinstance(value, list)})
 
     def events(self, seed: int = 0) -> Iterator[Events]:
+        return (events for events, _ in self.detailed_events(seed))
+
+    def detailed_events(self, seed: int = 0) -> Iterator[tuple[Events, Details]]:
         n_actions = len(_stored(self.entry)["info"]["actions"])
         action_features = floats(np.load(self.entry / _ACTION_FEATURES))
-        return (to_events(batch, n_actions, action_features) for batch in read_batches(self.entry / _EVENTS))
+        batches = read_batches(self.entry / _EVENTS)
+        return ((to_events(batch, n_actions, action_features), to_details(batch)) for batch in batches)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,6 +94,9 @@ class ConvertedLog(Log):
 
     def events(self, seed: int = 0) -> Iterator[Events]:
         return self.opened().events(seed)
+
+    def detailed_events(self, seed: int = 0) -> Iterator[tuple[Events, Details]]:
+        return self.opened().detailed_events(seed)
 
     def kept(self) -> Iterator["pd.DataFrame"]:
         """The `keep` columns as text, in a block for each block of `events`."""
@@ -142,7 +149,7 @@ def _write(log: Conversion, checksum: str, folder: Path) -> None:
         for batch in regrouped(log.batches, block_size(numbers_per_event)):
             events = to_events(batch, n_actions, table)
             require(max(events.actions.max(), events.rounds.pool_actions.max()) < n_actions, _CHANGED)
-            audit.add(events)
+            audit.add(events, to_details(batch))
             yield batch
 
     write_batches(folder / _EVENTS, audited())
@@ -163,8 +170,9 @@ def _write(log: Conversion, checksum: str, folder: Path) -> None:
         reward_range=log.reward_range,
         skipped=log.skipped,
         notes=(*log.notes, *audit.notes()),
-        units=log.units,
-        recorded_policies=tuple(log.recorded_policies),
+        doubts=tuple(audit.notes()),
+        has_wrong_propensities=audit.action_of_propensities() is not None,
+        **log.info,
     )
     stored = {"info": dataclasses.asdict(info), "extras": log.extras, "stamps": _stamps(folder)}
     (folder / _INFO).write_text(json.dumps(stored))

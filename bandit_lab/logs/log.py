@@ -1,11 +1,11 @@
 """What every log offers, whatever its format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bandit_lab.core.arrays import Floats, Ids
+from bandit_lab.core.arrays import Floats, Ids, Ints
 from bandit_lab.core.rounds import Rounds
 
 
@@ -21,6 +21,18 @@ class Events(NamedTuple):
     """In (0, 1]; NaN if the log has none."""
     weights: Floats
     """How many events of the real traffic each row stands for."""
+
+
+class Details(NamedTuple):
+    """What some logs also know of each event."""
+
+    counts: Floats | None = None
+    """How many independent decisions the row stands for. Its weight includes them all."""
+    units: Ints | None = None
+    """A hash of the user, or of whatever else makes rows depend on each other."""
+    times: Floats | None = None
+    metrics: Floats | None = None
+    """Further outcomes, by row and metric."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +63,24 @@ class LogInfo:
     """A simulated log is drawn afresh for each seed."""
     notes: tuple[str, ...] = ()
     """Caveats for the user, in plain words."""
-    units: str = ""
+    doubts: tuple[str, ...] = ()
+    """Those of the notes that bear on any verdict."""
+    has_wrong_propensities: bool = False
+    """Whether the events show that the propensities mean something else, so that no verdict can be given."""
+    reward_name: str = "reward"
+    reward_note: str = ""
     """A sentence that goes with every answer, if the rewards are not the numbers in the file."""
+    is_cost: bool = False
+    """Whether each reward is minus a cost, and results are to be reported as costs."""
+    range_is_known: bool = True
+    """False if `reward_range` only holds the rewards that were seen."""
+    has_counts: bool = False
+    unit: str | None = None
+    time_is_date: bool = False
+    metrics: dict[str, Sequence[float]] = field(default_factory=dict)
+    """The range of each further outcome."""
+    repeated_ids: dict[str, bool] = field(default_factory=dict)
+    """Each column that looks like the id of returning users, and whether a user keeps to one action."""
     recorded_policies: tuple[str, ...] = ()
     """Kept columns that hold the actions of a policy to evaluate."""
 
@@ -68,6 +96,14 @@ class Log(ABC):
     def events(self, seed: int = 0) -> Iterator[Events]:
         """Stream the log in blocks of bounded size. Only a simulated log depends on the seed."""
 
+    def detailed_events(self, seed: int = 0) -> Iterator[tuple[Events, Details]]:
+        return ((events, Details()) for events in self.events(seed))
+
     def opened(self) -> "Log":
         """The log as it is now, for streaming many times without checking its sources again."""
         return self
+
+
+def range_holding(lowest: float, highest: float) -> tuple[float, float]:
+    """[0, 1] if that holds these rewards, and otherwise the narrowest range that holds them and 0."""
+    return (0.0, 1.0) if lowest >= 0 and highest <= 1 else (min(lowest, 0.0), max(highest, 0.0))

@@ -11,7 +11,7 @@ from bandit_lab.core.parameters import (
 )
 from bandit_lab.core.paths import DATA
 from bandit_lab.errors import MissingParameters, require
-from bandit_lab.logs.log import Events, Log, LogInfo
+from bandit_lab.logs.log import Details, Events, Log, LogInfo
 from bandit_lab.logs.table import TableLog
 from bandit_lab.tables.encoder import Encoder
 
@@ -49,6 +49,9 @@ class OpenBanditLog(Log):
 
     def events(self, seed: int = 0) -> Iterator[Events]:
         return self.as_table().events(seed)
+
+    def detailed_events(self, seed: int = 0) -> Iterator[tuple[Events, Details]]:
+        return self.as_table().detailed_events(seed)
 
     def encoder(self) -> Encoder:
         return self.as_table().encoder()

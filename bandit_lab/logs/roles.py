@@ -1,24 +1,24 @@
 """Reading and checking the columns that make a table a log."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.arrays import Floats, Ints, floats
 from bandit_lab.errors import BanditError, require
-from bandit_lab.logs.batches import owners
+from bandit_lab.logs.log import Details
+from bandit_lab.logs.pool_cells import is_offered, read_pools
+from bandit_lab.logs.propensities import Propensities
 from bandit_lab.tables.cells import distinct, times
 from bandit_lab.tables.encoder import MAX_MAGNITUDE
 from bandit_lab.tables.labels import blank, label_ids
-from bandit_lab.tables.nested import parsed
 from bandit_lab.tables.rows import BadRows, Rows
-from bandit_lab.tables.typed import plain
 
 _TRUTH = dict.fromkeys(("true", "t", "yes", "y"), 1.0) | dict.fromkeys(("false", "f", "no", "n"), 0.0)
-_POOL_LABEL = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^|;,\s][^|;,]*""")
+MAX_COUNT = 1e15
 SINGLE_PRECISION = 1e-6
 """How far past a limit a number may be, relative to it, for having once been a float32."""
 
@@ -28,12 +28,32 @@ class ParsedRows(NamedTuple):
 
     rows: Rows
     rewards: Floats
+    """In the column's own units, even if those are costs."""
     propensities: Floats | None
     weights: Floats | None
-    times: Floats | None
-    pool_labels: pa.Array | None
-    pool_rows: Ints | None
-    """The row that each of `pool_labels` belongs to."""
+    details: Details
+    """Without the units, which only the second pass needs."""
+    pools: pa.Array | None
+    """A list of labels for each row."""
+
+    def take(self, at: Ints) -> "ParsedRows":
+        propensities, weights, *details = (
+            x if x is None else x[at] for x in (self.propensities, self.weights, *self.details)
+        )
+        pools = None if self.pools is None else self.pools.take(at)
+        return ParsedRows(self.rows.take(at), self.rewards[at], propensities, weights, Details(*details), pools)  # type: ignore[arg-type]
+
+
+class _Checks:
+    """Which rows of a block have passed every check so far."""
+
+    def __init__(self, rows: Rows, bad: BadRows) -> None:
+        self.rows, self.bad, self.valid = rows, bad, np.ones(len(rows), bool)
+
+    def __call__(self, right: np.ndarray, column: str, complaint: str, advice: str = "") -> None:
+        if (wrong := self.valid & ~right).any():
+            self.bad.reject(self.rows.fault(wrong, column, complaint), int(wrong.sum()), len(self.rows), advice)
+            self.valid[wrong] = False
 
 
 @dataclass(frozen=True)
@@ -42,64 +62,107 @@ class Roles:
 
     action: str
     reward: str
-    propensity: str | None
+    """Or the column of costs, or of successes."""
+    propensities: Propensities
     weight: str | None
     time: str | None
     pool: str | None
-    reward_range: tuple[float, float]
+    unit: str | None
+    count: str | None
+    metrics: Sequence[str]
+    counts_successes: bool
+    reward_range: tuple[float, float] | None
     time_format: str | None
     missing_reward: float | None
 
     @property
     def columns(self) -> list[str]:
-        named = (self.action, self.reward, self.propensity, self.weight, self.time, self.pool)
-        return [name for name in named if name is not None]
+        optional = (self.propensities.column, self.weight, self.time, self.pool, self.unit, self.count, *self.metrics)
+        return [self.action, self.reward, *(name for name in optional if name is not None)]
 
     def read(self, rows: Rows, bad: BadRows) -> ParsedRows:
-        valid = np.ones(len(rows), bool)
-
-        def check(right: np.ndarray, column: str, complaint: str, advice: str = "") -> None:
-            if (wrong := valid & ~right).any():
-                bad.reject(rows.fault(wrong, column, complaint), int(wrong.sum()), len(rows), advice)
-                valid[wrong] = False
-
-        propensities = weights = moments = pool_labels = pool_rows = None
+        check = _Checks(rows, bad)
         check(~blank(rows.column(self.action)), self.action, "is not an action")
-        rewards, missing = _rewards(rows, self.reward)
-        if self.missing_reward is None:
-            check(~missing, self.reward, "is not a finite number", "If it means no reward, set missing_reward=0.")
-        rewards = _snapped(np.where(missing, self.missing_reward or 0.0, rewards), *self.reward_range)
-        check(np.isfinite(rewards), self.reward, "is not a finite number")
-        if self.propensity:
-            propensities = _snapped(_numbers(rows, self.propensity)[0], 0.0, 1.0)
-            check((propensities > 0) & (propensities <= 1), self.propensity, "is not a probability in (0, 1]")
-        if self.weight:
-            weights = _numbers(rows, self.weight)[0]
-            check(
-                (weights > 1 / MAX_MAGNITUDE) & (weights < MAX_MAGNITUDE),
-                self.weight,
-                "is not a positive finite weight",
-            )
-        if self.time:
-            moments = times(rows.column(self.time), self.time_format, rows.spelling_of(self.time).decimal_comma)
-            wanted = self.time_format or "a number or like 2024-01-31 09:30 (time_format takes others, as %d/%m/%Y)"
-            check(np.isfinite(moments), self.time, f"is not {wanted}")
+        if self.unit:
+            check(~blank(rows.column(self.unit)), self.unit, "does not name a unit")
+        rewards = self._outcome(self.reward, check)
+        metrics = np.column_stack([self._outcome(name, check) for name in self.metrics]) if self.metrics else None
+        propensities, weights = self._propensities(check), self._weights(check)
+        details = Details(self._counts(rewards, check), None, self._times(check), metrics)
+        pools = None
         if self.pool:
-            pool_labels, pool_rows = _pools(rows.cells[self.pool], rows.cells[self.action])
-            offered = _offered(rows.cells[self.action], pool_labels, pool_rows)
-            check(offered, self.pool, f"does not include the row's {self.action!r}")
-            kept = valid[pool_rows]
-            pool_labels, pool_rows = pool_labels.filter(kept), (np.cumsum(valid) - 1)[pool_rows[kept]]
-        self._refuse_out_of_range(rows, rewards, valid)
-        propensities, weights, moments = (x if x is None else x[valid] for x in (propensities, weights, moments))
-        return ParsedRows(rows.where(valid), rewards[valid], propensities, weights, moments, pool_labels, pool_rows)
+            pools = read_pools(rows.cells[self.pool], rows.cells[self.action])
+            check(is_offered(rows.cells[self.action], pools), self.pool, f"does not include the row's {self.action!r}")
+        parsed = ParsedRows(rows, self._within_range(rewards, check), propensities, weights, details, pools)
+        if details.counts is not None:
+            return _counted(parsed, details.counts, check.valid, self.counts_successes)
+        return parsed if check.valid.all() else parsed.take(np.flatnonzero(check.valid))
 
-    def _refuse_out_of_range(self, rows: Rows, rewards: Floats, valid: np.ndarray) -> None:
+    def _outcome(self, name: str, check: _Checks) -> Floats:
+        values, missing = _rewards(check.rows, name)
+        if self.missing_reward is None:
+            check(~missing, name, "is not a finite number", "If it means that nothing happened, set missing_reward=0.")
+        values = np.where(missing, self.missing_reward or 0.0, values)
+        check(np.abs(values) <= MAX_MAGNITUDE, name, "is not a finite number")
+        return values
+
+    def _propensities(self, check: _Checks) -> Floats | None:
+        if (name := self.propensities.column) is None:
+            return None
+        values = _snapped(_numbers(check.rows, name)[0], 0.0, 1.0)
+        if (label := self.propensities.of_action) is not None:
+            check((values >= 0) & (values <= 1), name, "is not a probability")
+            values = np.where(label_ids(check.rows.column(self.action), [label]) == 0, values, 1 - values)
+            check(values > 0, name, f"as the probability of {label!r} rules out the row's own action")
+        check((values > 0) & (values <= 1), name, "is not a probability in (0, 1]")
+        return values
+
+    def _weights(self, check: _Checks) -> Floats | None:
+        if not self.weight:
+            return None
+        weights = _numbers(check.rows, self.weight)[0]
+        check((weights > 1 / MAX_MAGNITUDE) & (weights < MAX_MAGNITUDE), self.weight, "is not a positive finite weight")
+        return weights
+
+    def _counts(self, rewards: Floats, check: _Checks) -> Floats | None:
+        if not self.count:
+            return None
+        counts = _numbers(check.rows, self.count)[0]
+        check((counts >= 0) & (counts <= MAX_COUNT) & (counts == np.floor(counts)), self.count, "is not a count")
+        if self.counts_successes:
+            is_count = (rewards >= 0) & (rewards <= counts) & (rewards == np.floor(rewards))
+            check(is_count, self.reward, f"is not a whole number from 0 to the row's {self.count!r}")
+        return counts
+
+    def _times(self, check: _Checks) -> Floats | None:
+        if not self.time:
+            return None
+        moments = times(check.rows.column(self.time), self.time_format, check.rows.spelling_of(self.time).decimal_comma)
+        wanted = self.time_format or "a number or like 2024-01-31 09:30 (time_format takes others, as %d/%m/%Y)"
+        check(np.isfinite(moments), self.time, f"is not {wanted}")
+        return moments
+
+    def _within_range(self, rewards: Floats, check: _Checks) -> Floats:
         """Never skipped: leaving out the largest rewards would bias every estimate."""
-        low, high = self.reward_range
-        if (outside := valid & ((rewards < low) | (rewards > high))).any():
-            fault = rows.fault(outside, self.reward, f"is outside [{low:g}, {high:g}]")
-            raise BanditError(f"{fault} Declare the range of rewards as reward_range=[LOW,HIGH].")
+        if self.counts_successes:
+            return rewards
+        low, high = self.reward_range or (0.0, 1.0)
+        rewards = _snapped(rewards, low, high)
+        if self.reward_range and (outside := check.valid & ((rewards < low) | (rewards > high))).any():
+            fault = check.rows.fault(outside, self.reward, f"is outside [{low:g}, {high:g}]")
+            raise BanditError(f"{fault} Declare a range that holds it, as reward_range=[LOW,HIGH].")
+        return rewards
+
+
+def _counted(parsed: ParsedRows, counts: Floats, valid: np.ndarray, counts_successes: bool) -> ParsedRows:
+    """The rows that stand for any decisions. A row of successes becomes two, with the rewards 1 and 0."""
+    if not counts_successes:
+        return parsed.take(np.flatnonzero(valid & (counts > 0)))
+    by_reward = np.where(valid[:, None], np.column_stack([counts, parsed.rewards]), 0)
+    by_reward[:, 0] -= by_reward[:, 1]
+    rows, rewards = by_reward.nonzero()
+    parsed = parsed.take(rows)
+    return parsed._replace(rewards=floats(rewards), details=parsed.details._replace(counts=by_reward[rows, rewards]))
 
 
 def _numbers(rows: Rows, name: str) -> tuple[Floats, np.ndarray]:
@@ -122,30 +185,3 @@ def _rewards(rows: Rows, name: str) -> tuple[Floats, np.ndarray]:
 def _snapped(values: Floats, low: float, high: float) -> Floats:
     near = (values >= low - SINGLE_PRECISION * abs(low)) & (values <= high + SINGLE_PRECISION * abs(high))
     return np.where(near, values.clip(low, high), values)
-
-
-def _pools(column: pa.Array, actions: pa.Array) -> tuple[pa.Array, Ints]:
-    """Every label of every pool, and its row. A pool is a list, or text like `A|B`, `A B` or `["A", "B"]`."""
-    if not pa.types.is_nested(column.type):
-        (cells, at), known = distinct(column), set(distinct(actions)[0])
-        column = pa.array([_split(cell, known) for cell in cells], pa.list_(pa.string())).take(at)
-    labels = plain(column.flatten())
-    named = ~blank(labels)
-    return labels.filter(named), owners(column)[named]
-
-
-def _split(cell: str, actions: set[str]) -> list[str]:
-    """Quotes keep a label whole. Without them, the first of the marks that the cell has is the separator."""
-    inner = cell[1:-1].strip() if cell.startswith(("[", "(", "{")) and cell.endswith(("]", ")", "}")) else cell
-    if cell in actions or inner in actions:
-        return [cell if cell in actions else inner]
-    if inner.startswith(("'", '"')) or re.search(r"""[|;,]\s*['"]""", inner):
-        return [str(parsed(token)) if token[0] in "'\"" else token for token in _POOL_LABEL.findall(inner)]
-    return inner.split(next((mark for mark in "|;," if mark in inner), None))
-
-
-def _offered(actions: pa.Array, pool_labels: pa.Array, pool_rows: Ints) -> np.ndarray:
-    labels, _ = distinct(actions)
-    offered = np.zeros(len(actions), bool)
-    offered[pool_rows[label_ids(pool_labels, labels) == label_ids(actions, labels)[pool_rows]]] = True
-    return offered

@@ -17,6 +17,7 @@ from bandit_lab.errors import BanditError, MissingParameters, require
 from bandit_lab.logs.batches import event_batch, owners, read_batches, view, with_features, with_kept, write_batches
 from bandit_lab.logs.converted import Conversion, ConvertedLog
 from bandit_lab.logs.dsjson import is_json, read_json
+from bandit_lab.logs.log import range_holding
 from bandit_lab.logs.pools import Pools
 from bandit_lab.logs.vw_examples import SHARED, Examples, Features, Oddities
 from bandit_lab.logs.vw_text import find_layout, read_text
@@ -95,8 +96,11 @@ class VwLog(ConvertedLog):
             reward_range=reader.reward_range,
             skipped=oddities.bad.count + oddities.skipped.total(),
             notes=oddities.all_notes(),
-            units=NEGATED,
-            recorded_policies=[EVALUATED] if reader.has_evaluated else [],
+            info={
+                "reward_note": NEGATED,
+                "range_is_known": self.reward_range is not None,
+                "recorded_policies": [EVALUATED] if reader.has_evaluated else [],
+            },
         )
 
 
@@ -168,9 +172,7 @@ class _Reader:
 
     @property
     def reward_range(self) -> tuple[float, float]:
-        if self.log.reward_range is not None:
-            return self.declared
-        return (0.0, 1.0) if self.lowest >= 0 and self.highest <= 1 else (self.lowest, self.highest)
+        return range_holding(self.lowest, self.highest) if self.log.reward_range is None else self.declared
 
     def drafts(self) -> Iterator[pa.RecordBatch]:
         for file in self.files:

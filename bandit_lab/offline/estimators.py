@@ -38,20 +38,20 @@ class PolicyEstimates:
         self._predicted_range = (math.inf, -math.inf)
 
     def add(self, modelled_batch: ModelledBatch, terms: ImportanceTerms) -> None:
-        r, w, sampling = modelled_batch.batch.rewards, terms.weights, modelled_batch.batch.weights
-        residuals = r - modelled_batch.logged_predictions
-        per_row = {"ips": w * r, "dm": terms.predicted, "dr": terms.predicted + w * residuals}
+        r, w, sampling = modelled_batch.batch.rewards, terms.weights, modelled_batch.sampling_weights
+        details = modelled_batch.batch.details
+        per_row = {"ips": w * r, "dm": terms.predicted, "dr": modelled_batch.scores(terms)}
         if self.clip:
             per_row["clipped_ips"] = np.minimum(w, self.clip) * r
             per_row["switch_dr"] = np.where(w > self.clip, terms.predicted, per_row["dr"])
         for name, values in per_row.items():
-            self._values[name].add(values, sampling)
-        self._values["snips"].add(r, w * sampling)
+            self._values[name].add(values, sampling, details)
+        self._values["snips"].add(r, w if sampling is None else w * sampling, details)
         for name, difference in self._differences.items():
-            difference.add(per_row[name] - r, sampling)
-        self._overlap.add(terms, sampling)
+            difference.add(per_row[name] - r, sampling, details)
+        self._overlap.add(terms, modelled_batch)
         self._diagnosis = None
-        predicted = np.concatenate([terms.predicted, modelled_batch.logged_predictions[w > 0]])
+        predicted = np.concatenate([terms.predicted, modelled_batch.logged_predictions.compress(w > 0)])
         low, high = self._predicted_range
         self._predicted_range = min(low, float(predicted.min())), max(high, float(predicted.max()))
 

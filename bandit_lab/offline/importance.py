@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.offline.batch import LoggedBatch, Mask, pick
+
+Choices = np.ndarray | None
+"""A policy on some rows: an action for each, a table of probabilities, or None for what the log did."""
 
 
 class ImportanceTerms(NamedTuple):
@@ -40,6 +43,11 @@ class ModelledBatch:
         return ModelledBatch(self.batch.take(rows), self.predictions[rows], logging, self.tau)
 
     @cached_property
+    def sampling_weights(self) -> Floats | None:
+        """None if each row is one decision of weight 1."""
+        return None if self.batch.details.counts is None and (self.batch.weights == 1).all() else self.batch.weights
+
+    @cached_property
     def logged_predictions(self) -> Floats:
         return self.batch.at_logged_action(self.predictions)
 
@@ -52,16 +60,28 @@ class ModelledBatch:
     def uniform(self) -> ImportanceTerms:
         return self.stochastic(self.batch.contexts.available / self._pool_sizes[:, None])
 
+    def scores(self, terms: ImportanceTerms) -> Floats:
+        """The doubly robust estimate, from each row alone, of what the policy earns."""
+        return terms.predicted + terms.weights * self._residuals
+
+    @cached_property
+    def _residuals(self) -> Floats:
+        return self.batch.rewards - self.logged_predictions
+
+    def terms(self, choices: Choices) -> ImportanceTerms:
+        if choices is None:
+            return self.logged
+        return self.deterministic(ints(choices)) if choices.ndim == 1 else self.stochastic(choices)
+
     def deterministic(self, choices: Ints) -> ImportanceTerms:
         """Where its choice is not available, the policy plays uniformly."""
         matched = (choices == self.batch.actions).astype(float)
         if self.logging is None:
             other_weights, lost = self._infer(1 - matched, 1 - matched)
         else:
-            other_weights, lost = self._weigh(pick(self.logging, choices))
+            other_weights, lost = self._of_any_action or self._weigh(pick(self.logging, choices))
         terms = ImportanceTerms(matched / self._divisors, pick(self.predictions, choices), other_weights, lost)
-        possible = pick(self.batch.contexts.available, choices)
-        if possible.all():
+        if self.batch.contexts.all_available or (possible := pick(self.batch.contexts.available, choices)).all():
             return terms
         return ImportanceTerms(
             *(np.where(possible, own, other) for own, other in zip(terms, self.uniform, strict=True))
@@ -72,19 +92,30 @@ class ModelledBatch:
         if self.logging is None:
             other_weights, lost = self._infer(1 - matched, np.minimum(probabilities.max(axis=1), 1 - matched))
         else:
-            inverses, shortfalls = self._weigh(self.logging)
-            other_weights, lost = (probabilities * inverses).max(axis=1), _row_dots(probabilities, shortfalls)
+            if self._of_any_action and not probabilities.strides[0]:
+                other_weights, lost = probabilities[0].max() * self._of_any_action[0], self._of_any_action[1]
+            else:
+                inverses, shortfalls = self._weigh(self.logging)
+                other_weights, lost = (probabilities * inverses).max(axis=1), _row_dots(probabilities, shortfalls)
         return ImportanceTerms(
             matched / self._divisors, _row_dots(probabilities, self.predictions), other_weights, lost
         )
 
     @cached_property
     def _pool_sizes(self) -> Ints:
-        return self.batch.contexts.available.sum(axis=1)
+        available = self.batch.contexts.available
+        return (
+            np.full(len(available), available.shape[1]) if self.batch.contexts.all_available else available.sum(axis=1)
+        )
 
     @cached_property
     def _divisors(self) -> Floats:
         return np.maximum(self.batch.propensities, self.tau)
+
+    @cached_property
+    def _of_any_action(self) -> tuple[Floats, Floats] | None:
+        """What `_weigh` gives, where a row's actions all have the same propensity."""
+        return None if self.logging is None or self.logging.strides[1] else self._weigh(self.logging[:, 0])
 
     def _weigh(self, propensities: Floats) -> tuple[Floats, Floats]:
         """The weight of an action with each propensity, and the share of its reward that this weight misses."""

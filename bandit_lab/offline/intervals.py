@@ -13,12 +13,19 @@ stand for a log of any length.
 import math
 from typing import NamedTuple
 
+import numpy as np
 from scipy.optimize import brentq
 from scipy.special import gammaincinv, ndtri
 
-from bandit_lab.core.arrays import Floats
+from bandit_lab.core.arrays import Floats, floats
+from bandit_lab.core.limits import UNIT_GROUPS
+from bandit_lab.logs.log import Details
 
 METHODS = ("padded", "normal")
+MIN_UNITS = 5
+"""With fewer, their spread says next to nothing, and an interval allows any value."""
+PowerSums = list[list[float]]
+_INDEPENDENT = Details()
 
 
 class Interval(NamedTuple):
@@ -35,24 +42,40 @@ class Extremes(NamedTuple):
 
 
 class Ratio:
-    """The running sums of a weighted mean: row i has the value aᵢ/bᵢ and the weight bᵢ."""
+    """The running sums of a weighted mean: row i has the value aᵢ/bᵢ and the weight bᵢ.
 
-    def __init__(self) -> None:
+    A row with a count is that many equal rows. Rows of one unit are summed first, and count as a single row.
+    """
+
+    def __init__(self, pivot: float = 0.0, sums: PowerSums | None = None) -> None:
         # Values are summed as distances from a pivot, or their cubes would drown in a large common offset.
-        self._pivot = 0.0
-        self._sums = [[0.0] * (power + 1) for power in (1, 2, 3)]
+        self._pivot = pivot
+        self._sums = sums or [[0.0] * (power + 1) for power in (1, 2, 3)]
+        self._by_unit: Floats | None = None
 
-    def add(self, values: Floats, weights: Floats) -> None:
-        total = float(weights.sum())
-        if total == 0:
-            return
+    @classmethod
+    def of_units(cls, pivot: float, a: Floats, b: Floats) -> "Ratio":
+        ratio = cls(pivot, _power_sums(a, b, None))
+        ratio._by_unit = np.array([a, b])
+        return ratio
+
+    def add(self, values: Floats, weights: Floats | None, details: Details = _INDEPENDENT) -> None:
+        """`weights` may be None where all are 1, which saves most of the work."""
         if self.weight == 0:
-            self._pivot = float(values @ weights) / total
-        a, b = (values - self._pivot) * weights, weights
-        aa, bb = a * a, b * b
-        added: list[list] = [[a.sum(), total], [a @ a, a @ b, b @ b], [aa @ a, aa @ b, bb @ a, bb @ b]]
-        for sums, more in zip(self._sums, added, strict=True):
-            sums[:] = [old + float(new) for old, new in zip(sums, more, strict=True)]
+            if (total := len(values) if weights is None else float(weights.sum())) == 0:
+                return
+            self._pivot = float(values.sum() if weights is None else values @ weights) / total
+        a = values - self._pivot
+        a = a if weights is None else np.multiply(a, weights, out=a)
+        if details.units is None:
+            for sums, more in zip(self._sums, _power_sums(a, weights, details.counts), strict=True):
+                sums[:] = [old + new for old, new in zip(sums, more, strict=True)]
+        else:
+            more_by_unit = np.array(
+                [np.bincount(details.units % UNIT_GROUPS, each, UNIT_GROUPS) for each in (a, weights)]
+            )
+            self._by_unit = floats(more_by_unit + (0 if self._by_unit is None else self._by_unit))
+            self._sums = _power_sums(self._by_unit[0], self._by_unit[1], None)
 
     @property
     def weight(self) -> float:
@@ -63,17 +86,18 @@ class Ratio:
         return self._pivot + self._sums[0][0] / self.weight if self.weight else math.nan
 
     @property
-    def effective_size(self) -> float:
-        """(Σb)² / Σb²: how many rows of equal weight would be as precise."""
-        return self.weight**2 / self._sums[1][2] if self.weight else 0.0
+    def standard_error(self) -> float:
+        return math.sqrt(max(self._powers(self.value)[1], 0.0)) / self.weight
 
     def interval(self, method: str, confidence: float, extremes: Extremes) -> Interval:
         if self.weight == 0:
             return Interval(extremes.low, extremes.high)
         level = (1 + confidence) / 2
         if method == "normal":
-            margin = float(ndtri(level)) * math.sqrt(max(self._powers(self.value)[1], 0.0)) / self.weight
+            margin = float(ndtri(level)) * self.standard_error
             return Interval(self.value - margin, self.value + margin)
+        if self._by_unit is not None and np.count_nonzero(self._by_unit[1]) < MIN_UNITS:
+            return Interval(min(extremes.low, self.value), max(extremes.high, self.value))
         return Interval(
             self._padded_end(1 - level, extremes.low, extremes.weight),
             self._padded_end(level, extremes.high, extremes.weight),
@@ -88,13 +112,41 @@ class Ratio:
     def _padded_end(self, level: float, extreme: float, weight: float) -> float:
         """The quantile at `level` of the resampled ratio, with one more row of this value and weight."""
 
+        # The imagined unit is at least as far out as the furthest that was seen.
+        furthest = 0.0 if self._by_unit is None else np.abs([1, self._pivot - self.value] @ self._by_unit).max()
+
         def quantile_of_sum(v: float) -> float:
             (first, second, third), extra = self._powers(v), weight * (extreme - v)
+            extra = math.copysign(max(abs(extra), furthest), level - 0.5) if furthest else extra
             return gamma_quantile(level, first + extra, second + extra**2, 2 * (third + extra**3))
 
         if quantile_of_sum(self.value) * quantile_of_sum(extreme) >= 0:
             return extreme
         return brentq(quantile_of_sum, self.value, extreme, xtol=1e-12 * abs(extreme - self.value))
+
+
+def _power_sums(a: Floats, b: Floats | None, counts: Floats | None) -> PowerSums:
+    """Σaʲbᵏ for j + k from 1 to 3, where a row with a count is so many rows that share its a and b."""
+    if b is None:
+        first, second, third, size = float(a.sum()), float(a @ a), float(a * a @ a), float(len(a))
+        return [[first, size], [second, first, size], [third, second, first, size]]
+    each_a, each_b = (a, b) if counts is None else (a / counts, b / counts)
+    aa, bb = each_a * each_a, each_b * each_b
+    sums = [[a.sum(), b.sum()], [each_a @ a, each_a @ b, each_b @ b], [aa @ a, aa @ b, bb @ a, bb @ b]]
+    return [list(map(float, row)) for row in sums]
+
+
+def anytime_confidence(confidence: float, rows: float, tightest_at: float) -> float:
+    """The level at which a one-off interval is as wide as a confidence sequence is after so many rows.
+
+    The sequence is the asymptotic one of Waudby-Smith, Arbour, Sinha, Kennedy and Ramdas (2024). It holds the truth at
+    every look at once, provided that `tightest_at` was fixed before the first.
+    """
+    log_error = math.log(1 - confidence)
+    rho_squared = (math.log(1 - 2 * log_error) - 2 * log_error) / tightest_at
+    spread = rows * rho_squared
+    deviations = math.sqrt((spread + 1) / spread * (math.log(spread + 1) - 2 * log_error))
+    return min(math.erf(deviations / math.sqrt(2)), 1 - 1e-15)
 
 
 def gamma_quantile(level: float, mean: float, variance: float, third_cumulant: float) -> float:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.arrays import Floats
 from bandit_lab.errors import require
 from bandit_lab.offline.batch import Contexts, LoggedBatch
-from bandit_lab.supervised.fitting import Constant, Predictor, fit_means, fit_probabilities
+from bandit_lab.supervised.fitting import fit_means, fit_probabilities
+from bandit_lab.supervised.predictors import Constant, Predictor
 
 Model = Callable[[Contexts], Floats]
 """Gives a number for each row and action."""
@@ -58,27 +59,12 @@ def fit_propensities(batch: LoggedBatch, classifier: Any, rng: np.random.Generat
     return PropensityModel(probabilities, (available.sum(axis=0) + 1) / (batch.size + 1))
 
 
-@dataclass(frozen=True)
-class CrossFitted:
-    """A model for each fold, fitted on the other folds."""
-
-    models: list[Model]
-
-    @classmethod
-    def fit(cls, fit: Callable[[LoggedBatch], Model], batch: LoggedBatch, folds: Ints, n_folds: int) -> "CrossFitted":
-        return cls([fit(batch.take(folds != fold)) for fold in range(n_folds)])
-
-    def __call__(self, contexts: Contexts, folds: Ints) -> Floats:
-        table = np.empty(contexts.available.shape)
-        for fold in np.unique(folds):
-            rows = np.flatnonzero(folds == fold)
-            table[rows] = self.models[fold](contexts.take(rows))
-        return table
-
-
 def cross_predict(
     fit: Callable[[LoggedBatch], Model], batch: LoggedBatch, rng: np.random.Generator, n_folds: int = 2
 ) -> Floats:
     """Each row's predictions from a model that was fitted without it."""
-    folds = rng.permutation(batch.size) % n_folds
-    return CrossFitted.fit(fit, batch, folds, n_folds)(batch.contexts, folds)
+    folds, table = rng.permutation(batch.size) % n_folds, np.empty(batch.contexts.available.shape)
+    models = [fit(batch.take(folds != fold)) for fold in range(n_folds)]
+    for fold in np.unique(folds):
+        table[folds == fold] = models[fold](batch.contexts.take(folds == fold))
+    return table

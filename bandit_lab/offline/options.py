@@ -13,9 +13,14 @@ from bandit_lab.core.parameters import (
     validated,
 )
 from bandit_lab.errors import require, require_choice
-from bandit_lab.offline.intervals import METHODS
+from bandit_lab.offline.intervals import METHODS, anytime_confidence
 from bandit_lab.offline.reductions import REDUCTIONS, BaseLearners
 from bandit_lab.supervised.fitting import default_classifier, default_regressor, require_estimator
+from bandit_lab.tables.encoder import MAX_MAGNITUDE
+
+LOGGED, UNIFORM, CONSTANT, SUPPLIED, LEARNED = "logged", "uniform", "always:", "policy:", "learned:"
+TREE, SEQUENTIAL = "tree", "sequential"
+LEARNERS = (*REDUCTIONS, TREE)
 
 
 @validated
@@ -24,30 +29,36 @@ class EvaluationOptions:
     """The keywords of `evaluate`, and the keys under `evaluate` in a config.
 
     Args:
-        policy: A column of actions, a function of a DataFrame of rows, or an object with `predict`. Give several as a
-            list, or as a mapping from names.
+        policy: A column of actions, a saved policy's `.json` file, a function of a DataFrame of rows, or an object with
+            `predict`. Give several as a list, or as a mapping from names.
         probabilities: A policy's columns of probabilities: their common prefix, or a mapping from actions to columns.
-        learn: The reductions by which to learn policies.
-        holdout: The share of rows that score the learned policies, which learn from the rest.
+        learn: How to learn policies: by the four reductions, and as a shallow `tree`.
+        holdout: Score the learned policies on this share of the rows only, and learn them from the rest. By default
+            they are scored out of fold, on all rows.
         reward_model: A scikit-learn estimator, or a function from encoded contexts to a table of rows by actions. By
             default it is ridge regression.
         propensity_model: The classifier that estimates propensities. By default it is logistic regression.
         classifier: The classifier that the reductions call. By default it is logistic regression.
         offset: The reward that the Offset Tree takes as neutral. By default it is the mean reward.
-        tau: τ, the floor under a propensity. Estimated propensities get a tenth of the uniform one by default.
+        tau: τ, the floor under a propensity. Estimated propensities get at most a tenth of the uniform one.
         clip: A limit on the importance weights, which adds the estimators `clipped_ips` and `switch_dr`.
         horizon: Read only this many of the log's first events.
         folds: The number of folds in cross-fitting.
         fit_rows: Models and policies are fitted on a random sample of at most this many rows. Every row is scored.
         constants: How many actions, the commonest first, get a constant policy.
         interval: `padded` allows for one more extreme row than was seen. `normal` is the textbook interval.
+            `sequential` is padded, and valid however often you look.
         confidence: The level of the intervals.
+        baseline: What the lifts are measured against: an action's label or a candidate's name.
+        metrics: Columns of further outcomes, whose lifts are reported too. They are never features.
+        action_costs: What each action costs, as in `{coupon: 0.4}`. It is taken off the reward.
+        planned_rows: The number of decisions at which a sequential interval is tightest. Fix it before the first look.
     """
 
     policy: Any = None
     probabilities: str | Mapping[Any, str] | None = None
-    learn: str | Sequence[str] | None = field(default_factory=lambda: list(REDUCTIONS))
-    holdout: StrictProbability = 0.5
+    learn: str | Sequence[str] | None = field(default_factory=lambda: list(LEARNERS))
+    holdout: StrictProbability | None = None
     reward_model: Any = None
     propensity_model: Any = None
     classifier: Any = None
@@ -58,13 +69,17 @@ class EvaluationOptions:
     folds: Annotated[int, Count(2, 100)] = 3
     fit_rows: PositiveCount = 100_000
     constants: Annotated[int, Count(0)] = 100
-    interval: Annotated[str, OneOf(*METHODS)] = "padded"
+    interval: Annotated[str, OneOf(*METHODS, SEQUENTIAL)] = "padded"
     confidence: Annotated[float, Number(0.5, 1, strict=True)] = 0.95
+    baseline: str | int = LOGGED
+    metrics: str | Sequence[str] | None = None
+    action_costs: Mapping[Any, float] | None = None
+    planned_rows: PositiveCount = 10_000
 
     def __post_init__(self) -> None:
         require(isinstance(self.learn, Sequence | None), f"learn must be a list of reductions, not {self.learn!r}.")
         for name in self.reductions:
-            require_choice("reduction", name, REDUCTIONS)
+            require_choice("reduction", name, LEARNERS)
         if self.reward_model is not None and not self.rewards_given:
             require_estimator("reward_model", self.reward_model)
         for name in ("propensity_model", "classifier"):
@@ -74,10 +89,28 @@ class EvaluationOptions:
             self.propensity_model is None or hasattr(self.propensity_model, "predict_proba"),
             f"propensity_model must give probabilities, and {self.propensity_model!r} has no predict_proba.",
         )
+        require(
+            isinstance(self.action_costs, Mapping | None),
+            "action_costs must map actions to costs, as in {coupon: 0.4}.",
+        )
+        for action, cost in (self.action_costs or {}).items():
+            Number(-MAX_MAGNITUDE, MAX_MAGNITUDE).check(f"The cost of {action!r}", cost)
+
+    def how(self, confidence: float | None, decisions: float) -> tuple[str, float]:
+        """The method and the level of an interval that has this confidence, by default the user's."""
+        confidence = confidence or self.confidence
+        if self.interval == SEQUENTIAL:
+            return "padded", anytime_confidence(confidence, decisions, self.planned_rows)
+        return self.interval, confidence
 
     @property
     def reductions(self) -> list[str]:
         return [self.learn] if isinstance(self.learn, str) else list(dict.fromkeys(map(str, self.learn or ())))
+
+    @property
+    def uses_sample(self) -> bool:
+        """Whether anything is fitted to the rewards. If not, the log need be read only once."""
+        return bool(self.reductions) or not self.rewards_given
 
     @property
     def rewards_given(self) -> bool:

@@ -1,11 +1,11 @@
 """Whether a log covers what a policy does, judged from the importance weights alone."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from bandit_lab.core.arrays import Floats
-from bandit_lab.offline.importance import ImportanceTerms
+from bandit_lab.offline.importance import ImportanceTerms, ModelledBatch
 from bandit_lab.offline.intervals import Extremes, Ratio
 
 FALSE_ALARM = 1e-3
@@ -28,8 +28,9 @@ class Diagnosis(NamedTuple):
     """The largest weight that the intervals allow for, seen or not."""
     missing: float
     """At most this share of the policy's choices is beyond the log's reach; 0 if there is no sign of any."""
-    overweight: bool
-    """The mean weight is above 1 by more than chance."""
+    least_mean_weight: float
+    """The expected weight is at least this, beyond any doubt."""
+    smallest_weight: float
 
 
 class Overlap:
@@ -37,21 +38,27 @@ class Overlap:
 
     def __init__(self) -> None:
         self.largest_sampling_weight = 0.0
-        self._mean, self._reweighted, self._lost = Ratio(), Ratio(), Ratio()
+        self._mean, self._lost, self._reweighted = Ratio(), Ratio(), np.zeros(2)
         self._rows = self._matched = 0
-        self._largest = 0.0
+        self._smallest, self._largest = math.inf, 0.0
         self._rows_by_bin = np.zeros(len(_WEIGHT_BINS))
 
-    def add(self, terms: ImportanceTerms, sampling_weights: Floats) -> None:
-        self._mean.add(terms.weights, sampling_weights)
-        self._reweighted.add(terms.weights, terms.weights * sampling_weights)
-        self._rows += len(terms.weights)
-        self._matched += int(np.count_nonzero(terms.weights))
-        self._largest = max(self._largest, float(terms.weights.max()))
-        self._lost.add(terms.lost, sampling_weights)
-        self.largest_sampling_weight = max(self.largest_sampling_weight, float(sampling_weights.max()))
-        bins = _BINS_PER_DOUBLING * np.log2(np.clip(terms.other_weights, 1, _WEIGHT_BINS[-1]))
-        self._rows_by_bin += np.bincount(bins.round().astype(int), minlength=len(_WEIGHT_BINS))
+    def add(self, terms: ImportanceTerms, modelled: ModelledBatch) -> None:
+        batch = modelled.batch
+        weights, details, counts = terms.weights, batch.details, batch.details.counts
+        self._mean.add(weights, modelled.sampling_weights, details)
+        reweighted = weights * batch.weights
+        self._reweighted += (reweighted.sum(), reweighted @ (reweighted if counts is None else reweighted / counts))
+        self._rows += len(weights) if counts is None else int(counts.sum())
+        self._matched += int(np.count_nonzero(weights) if counts is None else counts @ (weights > 0))
+        self._smallest, self._largest = min(self._smallest, weights.min()), max(self._largest, float(weights.max()))
+        self._lost.add(terms.lost, modelled.sampling_weights, details)
+        sampling = batch.weights if counts is None else batch.weights / counts
+        self.largest_sampling_weight = max(self.largest_sampling_weight, float(sampling.max()))
+        if (others := terms.other_weights).min() == others.max():
+            others, counts = others[:1], np.array([batch.counts.sum()])
+        bins = _BINS_PER_DOUBLING * np.log2(np.clip(others, 1, _WEIGHT_BINS[-1]))
+        self._rows_by_bin += np.bincount(bins.round().astype(int), counts, len(_WEIGHT_BINS))
 
     def diagnose(self) -> Diagnosis:
         possible = max(self._largest, self._unseen_weight())
@@ -62,8 +69,9 @@ class Overlap:
             missing = self._lost.interval("padded", 0.95, extremes._replace(high=1.0)).high
         if mean.high < 1 - missing - _ROUNDING or not self._matched:
             missing = 1 - mean.low
-        sizes = self._rows, self._matched, self._reweighted.effective_size
-        return Diagnosis(*sizes, self._mean.value, self._largest, possible, missing, mean.low > 1 + _ROUNDING)
+        total, squares = self._reweighted.tolist()
+        sizes = self._rows, self._matched, total**2 / squares if total else 0.0
+        return Diagnosis(*sizes, self._mean.value, self._largest, possible, missing, mean.low, float(self._smallest))
 
     def _unseen_weight(self) -> float:
         """The largest weight that the intervals should allow for, although no matching row had it.

@@ -13,7 +13,8 @@ from bandit_lab.core.arrays import Floats, Ints
 from bandit_lab.offline.batch import Contexts, LoggedBatch
 from bandit_lab.offline.models import Model, cross_predict, fit_rewards
 from bandit_lab.offline.trees import BinaryLearner, grow_filter_tree, grow_offset_tree
-from bandit_lab.supervised.fitting import Predictor, default_classifier, default_regressor, fit_probabilities
+from bandit_lab.supervised.fitting import default_classifier, default_regressor, fit_probabilities
+from bandit_lab.supervised.predictors import Predictor
 
 DeterministicPolicy = Callable[[Contexts], Ints]
 """A deterministic policy over action ids."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from bandit_lab.logs.log import Log
 from bandit_lab.logs.open_bandit import OpenBanditLog
 from bandit_lab.logs.table import TableLog
 from bandit_lab.offline.batch import Contexts, Mask, pick
+from bandit_lab.offline.learned import LearnedPolicy, load_policy
 from bandit_lab.offline.options import EvaluationOptions
 from bandit_lab.tables.cells import numbers
 from bandit_lab.tables.encoder import NumberColumn
@@ -36,6 +38,10 @@ class SuppliedPolicies:
 
     def __init__(self, log: Log, options: EvaluationOptions) -> None:
         policies, table = _named(options.policy), table_of(log)
+        policies |= {name: load_policy(each) for name, each in policies.items() if _is_policy_file(each)}
+        owners = {name: getattr(policy, "__self__", policy) for name, policy in policies.items()}
+        self.learned = {name: owner for name, owner in owners.items() if isinstance(owner, LearnedPolicy)}
+        """Those that an earlier evaluation gave."""
         self._columns = {name: policy for name, policy in policies.items() if isinstance(policy, str)}
         self._functions = {name: _function(policy) for name, policy in policies.items() if name not in self._columns}
         self._probabilities: dict[str, str] = {}
@@ -47,15 +53,21 @@ class SuppliedPolicies:
             # A kept column is no feature, so no model can learn from the policy under test.
             keep = as_names([*as_names(table.keep), *self._columns.values(), *self._probabilities.values()])
             self.log = table = replace(table, keep=keep)
-        self.info, self._seen = self.log.describe(), 0
+        self.info = self.log.describe()
         self._sources = table.encoder().columns if table and self._functions else ()
-        self._feed, self._is_table = None, table is not None
+        self._kept: ConvertedLog | None = None
+        self._is_table = table is not None
         if self.info.recorded_policies and isinstance(log, ConvertedLog):
             self._columns |= {f"policy:{name}": name for name in self.info.recorded_policies}
-            self._feed = _Feed(log.kept())
+            self._kept = log
         if table and (policies or self._probabilities):
             keep = as_names([*(column.source for column in self._sources), *as_names(table.keep)])
-            self._feed = _Feed((replace(table, features=[], keep=keep) if self._sources else table).kept())
+            self._kept = replace(table, features=[], keep=keep) if self._sources else table
+        self.names = [*self._columns, *(["policy:probabilities"] if self._probabilities else []), *self._functions]
+        self.rewind()
+
+    def rewind(self) -> None:
+        self._feed, self._seen = self._kept and _Feed(self._kept.kept()), 0
 
     def next(self, contexts: Contexts) -> dict[str, NDArray]:
         """Each policy's actions, or table of probabilities, for the next rows of the log."""
@@ -144,9 +156,20 @@ def _named(policy: Any) -> dict[str, Any]:
     if isinstance(policy, Mapping):
         return {f"policy:{name}": each for name, each in policy.items()}
     several = [] if policy is None else policy if isinstance(policy, list | tuple) else [policy]
-    names = [each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__) for each in several]
+    names = [
+        Path(each).stem
+        if _is_policy_file(each)
+        else each
+        if isinstance(each, str)
+        else getattr(each, "__name__", type(each).__name__)
+        for each in several
+    ]
     require(len(set(names)) == len(names), "Two policies have the same name. Give them as a mapping from names.")
     return {f"policy:{name.strip('<>')}": each for name, each in zip(names, several, strict=True)}
+
+
+def _is_policy_file(policy: object) -> bool:
+    return isinstance(policy, Path) or (isinstance(policy, str) and policy.endswith(".json") and Path(policy).is_file())
 
 
 def _function(policy: Any) -> Callable[[pd.DataFrame], Any]:

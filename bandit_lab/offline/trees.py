@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.offline.batch import Contexts, LoggedBatch, Mask
-from bandit_lab.supervised.fitting import Predictor
+from bandit_lab.supervised.predictors import Predictor
 
 LEFT, RIGHT = 0, 1
 BinaryLearner = Callable[[Floats, Ints, Floats], Predictor]
@@ -40,6 +40,8 @@ class Match(NamedTuple):
         return cls(actions[:half], actions[half:])
 
     def sides_present(self, contexts: Contexts) -> tuple[Mask, Mask]:
+        if contexts.all_available:
+            return (present := np.ones(len(contexts.features), bool)), present
         left, right = (contexts.available[:, side.start : side.stop].any(axis=1) for side in self)
         return np.asarray(left), np.asarray(right)
 
@@ -53,14 +55,15 @@ class Node:
     def sides(self, contexts: Contexts) -> Ints:
         if not len(contexts.features):
             return np.empty(0, np.int64)
-        present = np.column_stack(self.match.sides_present(contexts))
-        return np.where(present, self.probabilities(contexts.features), -1).argmax(axis=1)
+        (left, right), probabilities = self.match.sides_present(contexts), self.probabilities(contexts.features)
+        return ints(right & (~left | (probabilities[:, RIGHT] > probabilities[:, LEFT])))
 
     def __call__(self, contexts: Contexts) -> Ints:
         sides = self.sides(contexts)
         choices = np.empty_like(sides)
         for side, child in enumerate(self.children):
-            choices[sides == side] = child(contexts.take(sides == side))
+            rows = np.flatnonzero(sides == side)
+            choices[rows] = child.action if isinstance(child, Leaf) else child(contexts.take(rows))
         return choices
 
 

@@ -1,110 +1,116 @@
-"""What the estimates amount to, in plain words."""
+"""What a decision amounts to, in plain words."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from bandit_lab.offline.estimators import PolicyEstimates
-from bandit_lab.offline.overlap import Diagnosis
+from bandit_lab.offline.decision import Decision
+from bandit_lab.offline.handover import SegmentGain
+from bandit_lab.offline.lifts import negated
+from bandit_lab.offline.options import LEARNED, SEQUENTIAL, TREE
+from bandit_lab.offline.planning import POWER, Plan
+from bandit_lab.offline.wording import action_called, called, joined, percent, rounded
 
-LOGGED, CONSTANT = "logged", "always:"
-DECIDING = "dr"
-FEW_EFFECTIVE_ROWS = 100
-NOTABLE_SHARE = 0.01
-MAX_NAMED = 6
-
-
-class Ranking(NamedTuple):
-    """The comparisons that hold after a Bonferroni correction for the number of candidates."""
-
-    wins: list[tuple[str, str]]
-    """Pairs of a better and a worse policy."""
-    choice: str | None
-    """Of the policies that beat the logged behaviour, the one whose gain has the highest lower bound."""
-
-    def beaten_by(self, name: str) -> list[str]:
-        return [worse for better, worse in self.wins if better == name]
+WITHHELD = "This log cannot rank the policies until its propensities are mended."
 
 
-def rank(estimates_of: Mapping[str, PolicyEstimates], method: str, confidence: float) -> Ranking:
-    """Against the logged behaviour the paired difference decides. Other policies must have disjoint intervals."""
-    others = {name: estimates for name, estimates in estimates_of.items() if name != LOGGED}
-    each = 1 - (1 - confidence) / len(others)
-    values = {name: estimates.estimate(DECIDING, method, each) for name, estimates in others.items()}
-    gains = {name: estimates.difference(DECIDING, method, each) for name, estimates in others.items()}
-    better = [name for name, gain in gains.items() if gain.low > 0]
-    wins = [(name, LOGGED) for name in better] + [(LOGGED, name) for name, gain in gains.items() if gain.high < 0]
-    wins += [(one, other) for one in values for other in values if values[one].low > values[other].high]
-    return Ranking(wins, max(better, key=lambda name: gains[name].low, default=None))
+@dataclass(frozen=True)
+class Verdict:
+    decision: Decision
+    segments: Sequence[SegmentGain]
+    plan: Plan | None
 
+    def __str__(self) -> str:
+        choice, scores = self.decision.recommend, self.decision.scores
+        sentences = self._without_a_winner() if choice is None else self._recommendation(choice)
+        return " ".join(filter(None, [*sentences, scores.traffic.info.reward_note]))
 
-def answer(estimates_of: Mapping[str, PolicyEstimates], ranking: Ranking, method: str, confidence: float) -> str:
-    """What to deploy, and then the best of the policies that need no model, if that is another."""
-    text = _recommendation(estimates_of, ranking, method, confidence)
-    constants = [name for name in estimates_of if name.startswith(CONSTANT)]
-    wins = {name: [worse for worse in ranking.beaten_by(name) if worse.startswith(CONSTANT)] for name in constants}
-    best = max(constants, key=lambda name: len(wins[name]), default=None)
-    if best and wins[best] and ranking.choice not in constants:
-        text += f" Among the constant policies, {best} clearly beats {joined(wins[best])}."
-    return text
+    def _recommendation(self, choice: str) -> Iterator[str]:
+        decision, candidates = self.decision, self.decision.scores.candidates
+        if choice in candidates.constants:
+            yield f"Give everyone {called(choice)}."
+        elif choice == LEARNED + TREE:
+            rules = (f"{action_called(each.action)} where {each.segment}" for each in self.segments)
+            yield f"Personalise: give {'; '.join(rules)}."
+        else:
+            yield f"{'Personalise, with' if choice in candidates.learned else 'Use'} {called(choice)}."
+        yield f"It {self._compared(choice, decision.baseline)}."
+        rival = decision.best([name for name in decision.contenders if name != choice])
+        if rival and rival != decision.baseline:
+            if decision.beats(choice, rival):
+                yield f"It also clearly beats the next best: it {self._compared(choice, rival)}."
+            else:
+                yield f"It is not clearly ahead of the next best, {called(rival)}."
+        if candidates.learned and choice in candidates.constants and self._has_features:
+            yield "Personalising shows no clear gain."
+        yield from self._guardrails(choice)
 
+    def _without_a_winner(self) -> Iterator[str]:
+        decision, baseline = self.decision, self.decision.baseline
+        others = [name for name in decision.contenders if name != baseline]
+        beaten = [name for name in others if decision.beats(baseline, name)]
+        leader = decision.best(others) if decision.scores.diagnoses[baseline].matched else None
+        if others and beaten == others and leader:
+            yield f"Keep {called(baseline)}: it clearly beats {joined(map(called, beaten))}."
+            yield f"It {self._compared(baseline, leader)}."
+            return
+        if any({*pair} <= {baseline, *others} for pair in decision.wins):
+            yield f"No candidate is clearly better than {called(baseline)}."
+            yield f"It clearly beats {joined(map(called, beaten))}." if beaten else ""
+        else:
+            yield f"This log cannot rank the policies: none is clearly better than {called(baseline)}."
+        if leader:
+            lift = decision.scores.lifts(leader, baseline).lift(leader, baseline)
+            subject = f"The leading candidate, {called(leader)}," if len(others) > 1 else f"So far {called(leader)}"
+            yield f"{subject} {self._compared(leader, baseline)}."
+            yield "That could be chance, given how many candidates there are." if lift.low > 0 else ""
+        yield from self._reach()
 
-def _recommendation(
-    estimates_of: Mapping[str, PolicyEstimates], ranking: Ranking, method: str, confidence: float
-) -> str:
-    if not ranking.wins:
+    def _reach(self) -> Iterator[str]:
+        if self.plan is None:
+            return
+        lifts = self.decision.scores.lifts(self.plan.policy, self.decision.baseline)
+        base, seen = abs(lifts.value(self.decision.baseline)), lifts.scores.decisions
+        smaller, rows = next(
+            (lift, rows) for lift, rows in self.plan.rows.items() if lift < 0.75 * self.plan.detectable
+        )
+
+        def spelt(lift: float) -> str:
+            return rounded(lift, lift) + (f" ({percent(lift / base).lstrip('+')})" if base else "")
+
+        yield (
+            f"With its {seen:,.0f} decisions it would have detected a gain of {spelt(self.plan.detectable)} in "
+            f"{POWER:.0%} of tests. A gain of {spelt(smaller)} needs {rows:,}, which is {rows - seen:,.0f} more."
+        )
+
+    def _guardrails(self, choice: str) -> Iterator[str]:
+        scores, baseline = self.decision.scores, self.decision.baseline
+        changes = []
+        for at, outcome in enumerate(scores.outcomes[1:], 1):
+            lifts = scores.lifts(choice, baseline, outcome=at)
+            lift = lifts.lift(choice, baseline)
+            how = "rises" if lift.low > 0 else "falls" if lift.high < 0 else "shows no clear change"
+            share = lifts.relative(choice, baseline, lift).value
+            changes.append(f"{outcome.name} {how}" + (f" ({percent(share)})" if math.isfinite(share) else ""))
+        yield f"Against {called(baseline)}, {joined(changes)}." if changes else ""
+
+    def _compared(self, name: str, other: str) -> str:
+        scores, info = self.decision.scores, self.decision.scores.traffic.info
+        lifts = scores.lifts(name, other)
+        lift = lifts.lift(name, other)
+        share = lifts.relative(name, other, lift).value * (sign := -1 if info.is_cost else 1)
+        # The interval is of the amount that the sentence gives, which is never negative.
+        amount, direction = lift if lift.value >= 0 else negated(lift), "more" if sign * lift.value >= 0 else "less"
+        value, low, high = (rounded(each, amount.high - amount.low) for each in amount)
+        net = f", {'with' if info.is_cost else 'after'} the actions' costs" if scores.options.action_costs else ""
+        level = (
+            f"{100 * scores.options.confidence:g}% {'sequential ' * (scores.options.interval == SEQUENTIAL)}interval"
+        )
         return (
-            f"This log cannot rank the policies: among {len(estimates_of)} of them, every difference could be chance."
+            f"{'has' if info.is_cost else 'earns'} {value} {direction} {info.reward_name} per decision than "
+            f"{called(other)}{net} ({f'{percent(share)}, ' if math.isfinite(share) else ''}{level} {low} to {high})"
         )
-    if ranking.choice is None:
-        worse = ranking.beaten_by(LOGGED)
-        if len(worse) == len(estimates_of) - 1:
-            return "Keep the logged behaviour: it clearly beats every candidate."
-        rest = (
-            f"It clearly beats {joined(worse)}. This log cannot rank the others"
-            if worse
-            else "This log cannot rank any"
-        )
-        return f"No candidate is clearly better than the logged behaviour. {rest} against it."
-    choice, beaten_names = ranking.choice, ranking.beaten_by(ranking.choice)
-    value, gain = (
-        f(DECIDING, method, confidence) for f in (estimates_of[choice].estimate, estimates_of[choice].difference)
-    )
-    rivals = [name for name in estimates_of if name != choice and name not in beaten_names]
-    return (
-        f"The best-supported policy is {choice}. It would earn {value.value:.4g} per decision "
-        f"({100 * confidence:g}% interval {value.low:.4g} to {value.high:.4g}), which is {gain.value:.3g} more than "
-        f"the logged behaviour ({gain.low:.3g} to {gain.high:.3g}). It clearly beats {joined(beaten_names)}."
-        + (f" It is not clearly ahead of {joined(rivals)}." if rivals else "")
-    )
 
-
-def overlap_warnings(diagnoses: Mapping[str, Diagnosis], estimated: bool) -> list[str]:
-    """One warning for each kind of trouble, naming the policies that have it."""
-    unmatched = [name for name, d in diagnoses.items() if not d.matched]
-    seen = {name: d for name, d in diagnoses.items() if d.matched}
-    uncovered = [f"{name} (up to {d.missing:.0%})" for name, d in seen.items() if d.missing >= NOTABLE_SHARE]
-    overweight = [f"{name} ({d.mean_weight:.3g})" for name, d in seen.items() if d.overweight]
-    thin = [
-        f"{name} ({d.ess:,.0f} of {d.rows:,} rows; largest weight {d.largest_weight:,.3g})"
-        for name, d in seen.items()
-        if d.ess < FEW_EFFECTIVE_ROWS
-    ]
-    suspect = "The propensity model fits badly" if estimated else "The logged propensities look wrong"
-    troubles = [
-        (unmatched, "This log cannot tell what {} would earn: no row shows an action that it would take."),
-        (
-            uncovered,
-            "Missing overlap: the log almost never shows a share of the choices of {}. This log cannot tell what "
-            "those choices earn, so the intervals allow them any reward.",
-        ),
-        (overweight, f"{suspect}: the mean importance weight should be 1, and is higher for {{}}. Do not trust these."),
-        (thin, "The effective sample size is small for {}."),
-    ]
-    return [text.format(joined(names)) for names, text in troubles if names]
-
-
-def joined(names: Iterable[str]) -> str:
-    names = list(names)
-    if len(names) > MAX_NAMED + 1:
-        names = [*names[:MAX_NAMED], f"{len(names) - MAX_NAMED} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    @property
+    def _has_features(self) -> bool:
+        return int((~self.decision.scores.candidates.models.hidden).sum()) > 1

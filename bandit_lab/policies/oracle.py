@@ -9,7 +9,8 @@ from bandit_lab.core.distributions import play_best
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import Round
 from bandit_lab.errors import warn
-from bandit_lab.supervised.fitting import Constant, Predictor, costing_caveat, fit_probabilities, require_estimator
+from bandit_lab.supervised.fitting import costing_caveat, fit_probabilities, require_estimator
+from bandit_lab.supervised.predictors import Constant, Predictor
 
 
 class OracleLeader:

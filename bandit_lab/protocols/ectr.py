@@ -61,6 +61,8 @@ def _with_log_noise(trials: "pd.DataFrame", bucket: str, own: "pd.Series", bound
     x, y, xx, xy, yy = (trials[f"{bucket}_{name}"] for name in ("x", "y", "xx", "xy", "yy"))
     ratio = y / x
     rate, variance = float(np.clip(ratio.mean(), 0, 1)), float(((yy - 2 * ratio * xy + ratio**2 * xx) / x**2).mean())
+    if f"{bucket}_unit_variance" in trials:
+        variance = max(variance, float(trials[f"{bucket}_unit_variance"].mean()))
     n = rate * (1 - rate) / variance if 0 < rate < 1 and variance > 1e-15 else _effective_events(trials, bucket)
     # Clicks cannot be more precise than their count. Other rewards can, unless they are few and agree by luck.
     n = min(n, _effective_events(trials, bucket) ** (1 if np.allclose(yy, xy) else 2))
@@ -68,8 +70,10 @@ def _with_log_noise(trials: "pd.DataFrame", bucket: str, own: "pd.Series", bound
     span, seeds = bounds[1] - bounds[0], mean(own)
     seed_noise = np.nan_to_num(seeds.high - seeds.value)
     below, above = np.hypot(span * (rate - low), seed_noise), np.hypot(span * (high - rate), seed_noise)
+    # The bounds run from the worst to the best, so for costs they run downwards.
+    below, above = (below, above) if span > 0 else (above, below)
     return Estimate(
-        seeds.value, max(seeds.value - below, bounds[0]), min(seeds.value + above, max(bounds[1], seeds.value))
+        seeds.value, max(seeds.value - below, min(bounds)), min(seeds.value + above, max(*bounds, seeds.value))
     )
 
 

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_lab.compiler import jit
-from bandit_lab.core.arrays import Floats, Ids
+from bandit_lab.core.arrays import Floats, Ids, Ints, ints
 from bandit_lab.core.distributions import check, clear
+from bandit_lab.core.limits import UNIT_GROUPS
 from bandit_lab.core.parameters import Number
 from bandit_lab.core.rounds import Rounds
 from bandit_lab.core.seeds import stream
@@ -82,6 +83,8 @@ class ReplayedBlock(NamedTuple):
     probabilities: Floats
     """The learner's probability of the logged action."""
     kept: np.ndarray
+    unit_groups: Ints
+    """Empty unless the log names a unit."""
 
 
 def replay_block(learner: Any, block: ReplayedBlock, workspace: Workspace, t: int) -> int:
@@ -120,7 +123,7 @@ def replay(learner: Any, log: Log, options: Replay, horizon: int, seed: int) -> 
     info, buckets, draws = log.describe(), stream(seed, "buckets"), stream(seed, "draws")
     workspace, t = Workspace.start(len(info.actions), seed), 0
     low, high = info.reward_range
-    for events in log.events(seed):
+    for events, details in log.detailed_events(seed):
         size = min(len(events.actions), horizon)
         events.rounds.check(len(events.actions), len(info.actions), len(info.features), info.n_action_features)
         bucket_draws = buckets.random(size)
@@ -136,6 +139,7 @@ def replay(learner: Any, log: Log, options: Replay, horizon: int, seed: int) -> 
             uniforms=draws.random(size),
             probabilities=np.zeros((2, size)),
             kept=np.zeros(size, bool),
+            unit_groups=ints(() if details.units is None else details.units[:size] % UNIT_GROUPS),
         )
         t = jit.call(replay_block, learner, block, workspace, t)
         yield block

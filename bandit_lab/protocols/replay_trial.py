@@ -1,5 +1,6 @@
 """A trial in which a learner is replayed on a log, and is scored by the mean reward of each bucket."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Self
@@ -11,9 +12,10 @@ from bandit_lab.core.components import as_data
 from bandit_lab.core.learner import with_greedy
 from bandit_lab.core.limits import SAMPLED_CONTEXTS
 from bandit_lab.core.problem import Problem
-from bandit_lab.logs.log import Log
+from bandit_lab.errors import require
+from bandit_lab.logs.log import Log, LogInfo
 from bandit_lab.policies.clusters import clusters
-from bandit_lab.protocols.buckets import BUCKETS, SUM_COLUMNS, BucketTally
+from bandit_lab.protocols.buckets import BUCKETS, SUM_COLUMNS, UNIT_COLUMNS, BucketTally
 from bandit_lab.protocols.ectr import bucket_values, ectr_row
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory, learner_factory
 from bandit_lab.protocols.regret import checkpoints_of
@@ -46,6 +48,9 @@ class ReplayTrial(Trial):
     ) -> None:
         self.log, self.algorithm, self.options = log.opened(), algorithm, options
         self.info = self.log.describe()
+        _require_replayable(self.info)
+        low, high = self.info.reward_range
+        self.worst_and_best = (0.0 - low, 0.0 - high) if self.info.is_cost else (low, high)
         self.horizon = min(horizon or self.info.events, self.info.events)
         self.checkpoints = checkpoints_of(self.horizon, checkpoints)
 
@@ -80,29 +85,45 @@ class ReplayTrial(Trial):
         built = self.start(seed)
         return {
             **{key: as_data(value) for key, value in asdict(self.info).items() if key != "smallest_propensity"},
-            "notes": [*self.info.notes, *filter(None, [self.info.units])],
+            "notes": [*self.info.notes, *self._notes()],
+            "reward_range": list(self.worst_and_best),
             "protocol": self.options.method_for(self.info),
             "horizon": self.horizon,
             "checkpoints": self.checkpoints.tolist(),
             **built.facts(),
         }
 
+    def _notes(self) -> Iterator[str]:
+        info = self.info
+        yield from filter(None, [info.reward_note])
+        if info.is_cost:
+            yield f"Every value and reward here is a cost, in {info.reward_name!r}, so lower is better."
+        if self.options.method == "matching" and not info.uniform:
+            yield (
+                "The log is not uniform, so matching is biased towards the actions that it shows most. "
+                "Leave replay.method at auto."
+            )
+        for name in info.repeated_ids:
+            yield f"Column {name!r} is an id that repeats. Name it as `unit`, or the intervals may be too narrow."
+
     def run(self, seeds: Sequence[int]) -> Iterator[Record]:
         for seed in seeds:
             yield self._record(self.start(seed))
 
     def _record(self, built: BuiltLearner) -> Record:
-        tally = BucketTally(self.options.method_for(self.info), self.info.uniform, self.checkpoints)
+        tally = BucketTally(
+            self.options.method_for(self.info), self.info.uniform, self.checkpoints, self.info.unit is not None
+        )
         for block in self._replayed(built):
             tally.add(block)
-        low, high = self.info.reward_range
+        low, high = self.worst_and_best
         return built.measures() | {
             "rounds": tally.kept,
             "reward": low * tally.kept + (high - low) * tally.earned,
             "events": tally.events,
             "rejected": tally.events - tally.kept,
             "skipped": self.info.skipped,
-            "value_curve": in_own_units(tally.running.curve, self.info.reward_range),
+            "value_curve": in_own_units(tally.running.curve, self.worst_and_best),
             **tally.columns(),
         }
 
@@ -123,7 +144,9 @@ class ReplayTrial(Trial):
 
     @staticmethod
     def trial_table(stored: StoredTrials) -> "pd.DataFrame":
-        return stored.trials.drop(columns=SUM_COLUMNS).assign(comparator=None, simulated=stored.facts["simulated"])
+        return stored.trials.drop(columns=[*SUM_COLUMNS, *UNIT_COLUMNS], errors="ignore").assign(
+            comparator=None, simulated=stored.facts["simulated"]
+        )
 
     @staticmethod
     def summary_columns(stored: StoredTrials) -> Row:
@@ -156,6 +179,16 @@ class ReplayTrial(Trial):
             return []
         outcome = "so its value is undefined" if kept == 0 else "too few to learn from or to judge it by"
         return [f"replay kept {kept:.3g} of {stored.facts['horizon']:,} events per seed, {outcome}."]
+
+
+def _require_replayable(info: LogInfo) -> None:
+    require(not info.has_counts, "Replay needs one row per decision, in order. With `count`, use experiment=evaluate.")
+    low, high = sorted(0.0 - end if info.is_cost else end for end in info.reward_range)
+    require(
+        info.range_is_known or info.reward_note or (low, high) == (0, 1),
+        f"Column {info.reward_name!r} goes outside [0, 1], and a learner must know the range beforehand. "
+        f"Declare it as reward_range=[{math.floor(low)},{math.ceil(high)}], or wider.",
+    )
 
 
 def _learning_value(stored: StoredTrials) -> stats.Estimate:

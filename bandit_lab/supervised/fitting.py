@@ -6,7 +6,7 @@ probability weight / largest weight, fit, repeat, and average the predictions.
 
 import contextlib
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,18 +16,28 @@ from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeCV,
+)
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from bandit_lab.core.arrays import Floats, Ints
 from bandit_lab.errors import BanditError, require
+from bandit_lab.supervised.predictors import Constant, Linear, Logistic, Predictor
 
 COSTING_ROUNDS = 10
 MIN_ROWS = 8
 """With fewer examples, their mean stands in for a fitted model."""
 MAX_REWARD_LEVELS = 20
-Predictor = Callable[[Floats], Floats]
+_LINEAR = (RidgeCV, Ridge, LinearRegression, Lasso, LassoCV, ElasticNet, ElasticNetCV)
 
 
 def default_regressor() -> Any:
@@ -67,14 +77,6 @@ def fit_probabilities(
 
 
 @dataclass(frozen=True)
-class Constant:
-    value: Any
-
-    def __call__(self, x: Floats) -> Floats:
-        return np.broadcast_to(self.value, (len(x), *np.shape(self.value)))
-
-
-@dataclass(frozen=True)
 class _Regression:
     estimator: Any
 
@@ -83,7 +85,11 @@ class _Regression:
 
     def fit(self, estimator: Any, x: Floats, y: Floats, options: dict[str, Floats]) -> Predictor:
         _explained(estimator, "fit", x, y, **options)
-        return _Regression(estimator)
+        return (
+            Linear(estimator.coef_, float(estimator.intercept_))
+            if type(estimator) in _LINEAR
+            else _Regression(estimator)
+        )
 
     def __call__(self, x: Floats) -> Floats:
         return np.ravel(_explained(self.estimator, "predict", x))
@@ -104,6 +110,8 @@ class _Classification:
         # Some classifiers, such as XGBoost's, insist on classes that count from 0 without gaps.
         present, classes = np.unique(labels, return_inverse=True)
         _explained(estimator, "fit", x, classes, **options)
+        if type(estimator) is LogisticRegression:
+            return Logistic(estimator.coef_, estimator.intercept_, present, self.n_labels)
         return _Classification(estimator, self.n_labels, present)
 
     def __call__(self, x: Floats) -> Floats:
@@ -135,8 +143,11 @@ class _Average:
 def _fit(
     task: _Regression | _Classification, x: Floats, y: NDArray, weights: Floats, rng: np.random.Generator
 ) -> Predictor:
-    x, y, weights = x[weights > 0], y[weights > 0], weights[weights > 0]
+    if not (used := weights > 0).all():
+        x, y, weights = x.compress(used, axis=0), y[used], weights[used]
     if len(y) < MIN_ROWS or y.min() == y.max():
+        return task.mean(y, weights)
+    if type(task.estimator) in (*_LINEAR, LogisticRegression) and (x[-1] == x[0]).all() and (x == x[0]).all():
         return task.mean(y, weights)
     options = {}
     if weights.min() < weights.max():

@@ -120,6 +120,12 @@ def times(column: pa.Array, time_format: str | None, decimal_comma: bool | None)
     return floats((moments - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds())
 
 
+def keys(column: pa.Array) -> pa.Array:
+    """Ids as text, in which 7.0 is 7, since a column of whole numbers turns to floats as soon as it has a gap."""
+    cells = text(column)
+    return cells if pa.types.is_integer(column.type) else pc.replace_substring_regex(cells, r"^(-?\d+)\.0+$", r"\1")
+
+
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return np.array(pc.match_substring_regex(cells, pattern))
 

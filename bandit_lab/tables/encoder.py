@@ -1,9 +1,10 @@
 """Turning rows into contexts, in the same way for every file of a log and for new rows."""
 
+import bisect
 import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -47,6 +48,8 @@ class TextColumn:
 
     source: str
     categories: list[str]
+    spellings: dict[str, list[str]] = field(default_factory=dict)
+    """How the log wrote each category, where that differs from its folded name."""
 
     @property
     def names(self) -> list[str]:
@@ -64,6 +67,8 @@ class TextColumn:
 class Encoder:
     columns: tuple[NumberColumn | TextColumn, ...]
     decimal_comma: bool | None = None
+    unused: frozenset[str] = frozenset()
+    """Columns that new rows need not have. Their features are 0."""
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
@@ -75,15 +80,25 @@ class Encoder:
         """The raw column that each feature comes from; None for the constant."""
         return (*(column.source for column in self.columns for _ in column.names), None)
 
+    def column_of(self, feature: int) -> tuple[NumberColumn | TextColumn, int]:
+        """The column that gives a feature, and which of its features that is."""
+        at = bisect.bisect_right(self._starts, feature) - 1
+        return self.columns[at], feature - self._starts[at]
+
+    def scaling(self, feature: int) -> tuple[float, float]:
+        """The centre and the scale of a feature. An indicator has 0 and 1."""
+        column, which = self.column_of(feature)
+        return (column.centre, column.scale) if isinstance(column, NumberColumn) and which == 0 else (0.0, 1.0)
+
     def encode(self, frame: Any) -> Floats:
         """A context for each row of a table that has the raw columns, such as a DataFrame."""
-        rows = all_rows(frame, [column.source for column in self.columns])
+        rows = all_rows(frame, [column.source for column in self.columns if column.source not in self.unused])
         return self.encode_rows(replace(rows, spelling=Spelling(self.decimal_comma)))
 
     def encode_rows(self, rows: Rows) -> Floats:
         contexts = np.zeros((len(rows), len(self.names)))
         contexts[:, -1] = 1.0
-        placed = list(zip(self.columns, self._starts, strict=False))
+        placed = [each for each in zip(self.columns, self._starts, strict=False) if each[0].source not in self.unused]
         for column, start in placed:
             if isinstance(column, TextColumn):
                 column.write(rows, contexts[:, start : start + len(column.categories)])
@@ -98,12 +113,16 @@ class Encoder:
         return list(itertools.accumulate((len(column.names) for column in self.columns), initial=0))
 
     def as_dict(self) -> dict[str, Any]:
-        return {"columns": list(map(vars, self.columns)), "decimal_comma": self.decimal_comma}
+        return {
+            "columns": list(map(vars, self.columns)),
+            "decimal_comma": self.decimal_comma,
+            "unused": sorted(self.unused),
+        }
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         columns = (TextColumn(**each) if "categories" in each else NumberColumn(**each) for each in fields["columns"])
-        return cls(tuple(columns), fields["decimal_comma"])
+        return cls(tuple(columns), fields["decimal_comma"], frozenset(fields["unused"]))
 
 
 def _write_numbers(rows: Rows, columns: Sequence[NumberColumn], starts: Ints, contexts: Floats) -> None:

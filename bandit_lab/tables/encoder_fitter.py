@@ -112,7 +112,11 @@ class ColumnFitter:
             notes.append(f"Column {self.name!r} is read as categories, because of values like {quoted(max(counts))}.")
         elif not self.categorical:
             notes += self._numbers_among(counts)
-        return TextColumn(self.name, sorted(common, key=natural_order)) if common else None
+        spellings: dict[str, list[str]] = {}
+        for value in sorted(self.counts or ()):
+            if value != folded(value) and folded(value) in common:
+                spellings.setdefault(folded(value), []).append(value)
+        return TextColumn(self.name, sorted(common, key=natural_order), spellings) if common else None
 
     def _numbers_among(self, counts: Counter[str]) -> list[str]:
         with_units = [value for value in counts if re.fullmatch(_WITH_UNIT, value)]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bandit_lab.errors import BanditError, require, require_choice
-from bandit_lab.tables.cells import text
+from bandit_lab.tables import cells
 from bandit_lab.tables.decimal_mark import Spelling
 from bandit_lab.tables.names import as_names, quoted
 from bandit_lab.tables.rows import Origin, Rows
@@ -90,8 +90,8 @@ class Join:
         if (at < 0).any() and not self._unmatched_example:
             self._unmatched_example = _shown(keys[int(at.argmin())].as_py())
         positions = pa.array(at, mask=at < 0)
-        cells = {name: self._cells[column].take(positions) for name, column in names.items()}
-        return rows.with_columns(cells, Origin(f"joined from {self.name}", self._spelling))
+        joined = {name: self._cells[column].take(positions) for name, column in names.items()}
+        return rows.with_columns(joined, Origin(f"joined from {self.name}", self._spelling))
 
     def notes(self) -> list[str]:
         """What the rows that were extended since `rows` and `unmatched` were zero have shown."""
@@ -105,8 +105,8 @@ class Join:
 
 
 def _keys(rows: Rows, names: Iterable[str]) -> pa.Array:
-    """Keys are compared as text, in which 7.0 is 7. A blank one is null, and matches nothing."""
-    parts = [pc.replace_substring_regex(text(rows.column(name)), r"^(-?\d+)\.0+$", r"\1") for name in names]
+    """A blank key is null, and matches nothing."""
+    parts = [cells.keys(rows.column(name)) for name in names]
     return pc.binary_join_element_wise(*(pc.if_else(pc.equal(part, ""), None, part) for part in parts), "\0")
 
 

@@ -60,10 +60,11 @@ class Labels:
         require(len(labels) <= MAX_ACTIONS, f"`actions` passes the limit of {MAX_ACTIONS:,}.")
         self.counts.update(dict.fromkeys(labels, 0))
 
-    def in_order(self) -> tuple[str, ...]:
+    def in_order(self, repeat: bool = True) -> tuple[str, ...]:
+        """Labels that should `repeat`, and never do, are refused."""
         rows = self.counts.total()
         require(
-            rows < _ENOUGH_TO_REPEAT or max(self.counts.values()) > 1,
+            not repeat or rows < _ENOUGH_TO_REPEAT or max(self.counts.values()) > 1,
             f"{self.place} has a different label in each of its {rows:,} rows. Is it an id or a measure?",
         )
         return tuple(sorted(self.counts, key=natural_order))
@@ -71,7 +72,7 @@ class Labels:
     def notes(self) -> list[str]:
         """Labels are kept as typed, so those that look like slips are pointed out."""
         notes, seen = [], dict[str, str]()
-        for label in self.in_order():
+        for label in self.in_order(repeat=False):
             if (lookalike := seen.setdefault(re.sub(r"\.0*$", "", folded(label)), label)) != label:
                 notes.append(f"{self.place}: {quoted(lookalike)} and {quoted(label)} count as different labels.")
             if self.counts[label] == 1 and folded(label) in ("total", "totals", "grand total"):

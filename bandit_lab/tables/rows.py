@@ -102,11 +102,12 @@ class Rows:
         return replace(self, row_numbers=self.row_numbers[start:stop], cells=cells)
 
     def where(self, chosen: np.ndarray) -> Self:
-        if chosen.all():
-            return self
-        mask = pa.array(chosen)
-        cells = {name: column.filter(mask) for name, column in self.cells.items()}
-        return replace(self, row_numbers=self.row_numbers[chosen], cells=cells)
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    def take(self, positions: Ints) -> Self:
+        at = pa.array(positions)
+        cells = {name: column.take(at) for name, column in self.cells.items()}
+        return replace(self, row_numbers=self.row_numbers[positions], cells=cells)
 
 
 def block_size(numbers_per_row: int) -> int:

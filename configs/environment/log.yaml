@@ -8,7 +8,7 @@ features: null
 pool: null
 time: null
 weight: null
-reward_range: [0.0, 1.0]
+reward_range: null
 actions: null
 action_features: null
 keep: []
@@ -24,3 +24,8 @@ separator: null
 sheet: null
 join: null
 missing_reward: null
+unit: null
+cost: null
+count: null
+successes: null
+propensity_of: null

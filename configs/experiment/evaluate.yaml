@@ -1,17 +1,16 @@
 # @package _global_
-# Which policy should I deploy? Estimates what each candidate would earn, from any log.
+# Which policy should I deploy? The lift of each candidate over a baseline, from any log, and a policy to ship.
 defaults:
   - override /environment: log
 
-title: Off-policy evaluation
-question: What would each policy earn, how sure is that, and can this log tell at all?
+title: Which policy to deploy
 analysis: evaluate
 
 evaluate:
   policy: null
   probabilities: null
-  learn: [argmax_regression, weighted_classification, offset_tree, doubly_robust]
-  holdout: 0.5
+  learn: [argmax_regression, weighted_classification, offset_tree, doubly_robust, tree]
+  holdout: null
   reward_model: null
   propensity_model: null
   classifier: null
@@ -23,6 +22,10 @@ evaluate:
   constants: 100
   interval: padded
   confidence: 0.95
+  baseline: logged
+  metrics: null
+  action_costs: null
+  planned_rows: 10000
 
 cases:
   main:

@@ -5,14 +5,22 @@ from typing import Any
 from bandit_lab import evaluate
 from bandit_lab.errors import require
 from bandit_lab.logs.log import Log
+from bandit_lab.offline.caveats import SIMULATED
 
-TABLES = ("estimates", "differences", "ranking", "diagnostics")
+TABLES = ("lifts", "segments", "plan", "looks", "estimates", "differences", "ranking", "diagnostics")
+FIELDS = ("answer", "verdict", "caveats", "warnings", "recommend", "baseline", "features")
 
 
 def evaluation(seed: int, environment: Any, settings: dict[str, Any], horizon: int | None = None) -> list[dict]:
     """One row, with each table as a mapping of columns."""
     require(isinstance(environment, Log), "experiment=evaluate needs a log, as in environment=log or open_bandit.")
     found = evaluate(environment, seed, **({"horizon": horizon} | settings))
-    row = {"answer": found.answer, "warnings": found.warnings, "features": found.features}
-    row |= {"confidence": settings.get("confidence", 0.95), "simulated": environment.describe().simulated}
-    return [row | {name: getattr(found, name).to_dict("list") for name in TABLES}]
+    row = {name: getattr(found, name) for name in FIELDS} | {
+        name: getattr(found, name).to_dict("list") for name in TABLES
+    }
+    row |= {
+        "policy_json": found.policy and found.policy.to_json(),
+        "policy_sql": found.policy and found.policy.to_sql(),
+    }
+    row |= {"is_cost": getattr(environment, "cost", None) is not None, "simulated": SIMULATED in found.caveats}
+    return [row | {"confidence": settings.get("confidence", 0.95), "interval": settings.get("interval", "padded")}]

@@ -18,7 +18,7 @@ from bandit_lab.offline.batch import Contexts, LoggedBatch
 from bandit_lab.offline.finite_world import FiniteWorld, context_ids_of, every_row, one_hot
 from bandit_lab.offline.reductions import REDUCTIONS, BaseLearners, DeterministicPolicy, Greedy, impute, offset_tree
 from bandit_lab.offline.trees import LEFT, RIGHT, BinaryLearner, grow_filter_tree, grow_offset_tree, offset_examples
-from bandit_lab.supervised.fitting import Constant, Predictor
+from bandit_lab.supervised.predictors import Constant, Predictor
 
 TRAINING_SHARE = 0.7
 CONTEXTS = 3

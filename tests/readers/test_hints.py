@@ -46,7 +46,7 @@ HINTS = [
     ("A;1;0,5\nB;0;1,5\n", HEADERLESS, "header=false", {"header": False}, [1, 0], [0.5, 1.5]),
     ("arm,click,p\nA,1,1\nA,,1\nA,NA,1\n", {}, "missing_reward=0", {"missing_reward": 0}, [1, 0, 0], [1, 1, 1]),
     ("arm,click,p\nA,1,1\nA,1,high\n", {}, "skip_bad_rows", {"skip_bad_rows": True}, [1], [1]),
-    ("arm,click,p\nA,3,1\n", {}, "reward_range=", {"reward_range": [0, 3]}, [3], [1]),
+    ("arm,click,p\nA,3,1\n", {"reward_range": [0, 1]}, "reward_range=", {"reward_range": [0, 3]}, [3], [1]),
     ("arm,click,p,x\nA,1,1,1\nA,0,1,$2\n", {}, "`categorical`", {"categorical": ["x"]}, [1, 0], [1, 0]),
     ("arm,click,p,x\nA,1,1,1\nA,0,1,$2\n", {}, "`ignore`", {"ignore": ["x"]}, [1, 0], [1, 1]),
     (

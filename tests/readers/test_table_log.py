@@ -78,7 +78,7 @@ def test_an_id_column_is_refused_as_the_action(rows, message):
 def test_rewards_outside_the_range_are_refused_even_when_skipping():
     text = "arm,click,p\nA,-1,1\nA,0,1\nA,3,1\n"
     with pytest.raises(BanditError, match=r"row 2.*reward_range"):
-        csv_log(text, skip_bad_rows=True).describe()
+        csv_log(text, skip_bad_rows=True, reward_range=[0, 1]).describe()
     log = csv_log(text, reward_range=[-1, 3])
     assert (whole(log).rewards, log.describe().reward_range) == ([-1, 0, 3], (-1, 3))
 

@@ -1,0 +1,137 @@
+"""Which candidate to recommend, and which comparisons are clear once their number is allowed for.
+
+A fixed candidate must clearly beat the baseline. A learned one must also clearly beat the best fixed one, by a stricter
+test: its folds learn from each other's rows, so with nothing to learn its true variance is up to twice the estimate.
+"""
+
+import itertools
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from scipy.special import ndtri
+
+from bandit_lab.offline.lifts import Lifts, Surprise
+from bandit_lab.offline.options import LEARNED, LOGGED, TREE, UNIFORM
+from bandit_lab.offline.scoring import Scores
+from bandit_lab.offline.suspects import fixed_shares
+
+LEARNED_SHARE = 0.1
+"""The share of the rate of error that the learned policies get between them."""
+MAX_MEAN_WEIGHT, MAX_ESTIMATED_MEAN_WEIGHT = 1.02, 1.25
+"""Rounding moves a mean weight a little above 1, and the noise in estimated propensities moves it further."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    scores: Scores
+    barred: Collection[str] = ()
+    """Candidates whose scores flatter them."""
+    surprise: Surprise | None = None
+    """What to pad the intervals with, in place of the declared range."""
+
+    @property
+    def baseline(self) -> str:
+        return self.scores.candidates.baseline
+
+    @cached_property
+    def recommend(self) -> str | None:
+        if self.baseline in self.overweight:
+            return None
+        fixed = self.best([name for name in self.contenders if self.beats_baseline(name)])
+        rivals = {self.baseline, self.best_fixed, fixed} - {None}
+        learned = [name for name in self._learned if all(self.beats(name, rival) for rival in rivals if rival)]
+        if (tree := LEARNED + TREE) in learned:
+            learned = [name for name in learned if self.beats(name, tree)] or [tree]
+        return self.best(learned) or fixed
+
+    @cached_property
+    def overweight(self) -> list[str]:
+        most = MAX_ESTIMATED_MEAN_WEIGHT if self.scores.candidates.models.estimates_propensities else MAX_MEAN_WEIGHT
+        return [name for name, each in self.scores.diagnoses.items() if each.least_mean_weight > most]
+
+    @cached_property
+    def contenders(self) -> list[str]:
+        """The fixed candidates, but for any mixture of the constant ones, which cannot be better than all of those."""
+        candidates, info = self.scores.candidates, self.scores.traffic.info
+        mixtures = {UNIFORM} if info.uniform else set()
+        if len(candidates.constants) == info.pool_size == len(info.actions):
+            mixtures = {UNIFORM, LOGGED} if self._logs_fixed_shares else {UNIFORM}
+        left_out = {*mixtures, *candidates.learned, *self.barred, *self.overweight}
+        return [name for name in candidates.names if name not in left_out and self.scores.diagnoses[name].matched]
+
+    @cached_property
+    def best_fixed(self) -> str | None:
+        """The one that is most surely good, as against a rare action whose estimate is high by luck."""
+        constants = [name for name in self.contenders if name in self.scores.candidates.constants]
+        return self.best(constants or self.contenders)
+
+    def best(self, names: Sequence[str]) -> str | None:
+        """The one whose value has the highest lower bound."""
+        how = self.scores.options.how(None, self.scores.lifts().scores.decisions)
+        return max(names, key=lambda name: self.scores.estimates[name].estimate("dr", *how).low, default=None)
+
+    def confidence_of(self, name: str) -> float:
+        """The level of this candidate's interval against the baseline, corrected for the distinct candidates."""
+        is_learned = name.startswith(LEARNED) or self.baseline.startswith(LEARNED)
+        return self._learned_confidence if is_learned else self._fixed_confidence
+
+    def beats_baseline(self, name: str) -> bool:
+        return self._is_ahead(name, self.baseline, self.confidence_of(name))
+
+    def beats(self, name: str, other: str) -> bool:
+        if self.baseline in (name, other):
+            return self._is_ahead(name, other, self.confidence_of(other if name == self.baseline else name))
+        is_learned = name.startswith(LEARNED) or other.startswith(LEARNED)
+        return self._is_ahead(name, other, self._learned_confidence if is_learned else self._confidence_of_pairs)
+
+    @cached_property
+    def wins(self) -> list[tuple[str, str]]:
+        """Pairs of a better and a worse policy."""
+        names = [name for name in self.scores.candidates.names if name not in (*self.barred, *self.overweight)]
+        same = {LOGGED, UNIFORM} if self.scores.traffic.info.uniform else set()
+        return [pair for pair in itertools.permutations(names, 2) if set(pair) != same and self.beats(*pair)]
+
+    def _is_ahead(self, name: str, other: str, confidence: float) -> bool:
+        lifts = self._lifts(name, other)
+        # Most pairs are too close for the exact interval to matter.
+        if (
+            lifts.value(name) - lifts.value(other)
+            <= ndtri((1 + confidence) / 2) * lifts.standard_error(name, other) / 2
+        ):
+            return False
+        return lifts.lift(name, other, confidence).low > 0
+
+    def _lifts(self, *names: str) -> Lifts:
+        lifts = self.scores.lifts(*names)
+        return lifts if self.surprise is None else replace(lifts, outcome=replace(lifts.outcome, typical=self.surprise))
+
+    @cached_property
+    def _learned(self) -> list[str]:
+        return [name for name in self.scores.candidates.learned if name not in (self.baseline, *self.overweight)]
+
+    @cached_property
+    def _logs_fixed_shares(self) -> bool:
+        traffic = self.scores.traffic
+        if traffic.info.uniform:
+            return True
+        if self.scores.candidates.models.estimates_propensities:
+            return len(traffic.info.features) == 1
+        return fixed_shares(traffic.sample.batch) is not None
+
+    @cached_property
+    def _fixed_confidence(self) -> float:
+        return self._corrected(self.scores.lifts(self.baseline).count_distinct(self.contenders, self.baseline))
+
+    @cached_property
+    def _confidence_of_pairs(self) -> float:
+        distinct = 1 + self.scores.lifts().count_distinct(self.contenders, self.contenders[0]) if self.contenders else 1
+        return self._corrected(max(math.comb(distinct, 2), 1))
+
+    @cached_property
+    def _learned_confidence(self) -> float:
+        return self._corrected(max(len(self.scores.candidates.learned), 1) / LEARNED_SHARE)
+
+    def _corrected(self, comparisons: float) -> float:
+        return 1 - (1 - self.scores.options.confidence) / comparisons

@@ -1,0 +1,146 @@
+"""The lift of one policy over another in one outcome: the mean of their doubly robust scores' difference."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bandit_lab.core.arrays import Floats
+from bandit_lab.offline.intervals import Extremes, Interval
+from bandit_lab.offline.options import EvaluationOptions
+from bandit_lab.offline.overlap import Diagnosis
+from bandit_lab.offline.paired import PairedScores
+from bandit_lab.stats import Estimate
+
+SAME = 0.98
+"""Two lifts whose errors are this closely correlated, either way, are one comparison."""
+
+
+class Surprise(NamedTuple):
+    """How far below and above its prediction the outcome of the padded interval's imagined row is."""
+
+    below: float
+    above: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The reward, or a further metric."""
+
+    name: str
+    low: float
+    high: float
+    typical: Surprise | None
+    """None where the imagined row takes the ends of the range, since those are known to be possible."""
+    click_size: float | None
+    """Σr²/Σr, for an outcome that is mostly 0, whose variance therefore follows its mean."""
+
+    @classmethod
+    def of(cls, name: str, bounds: Sequence[float], is_known: bool, sample: Floats, weights: Floats) -> "Outcome":
+        """The largest revenue seen is luck, and padding with it would cost much power, so a typical one stands in."""
+        residuals, magnitudes = sample - np.average(sample, weights=weights), np.abs(sample)
+        typical = size = None
+        if residuals.min() < 0 < residuals.max():
+            sides = (
+                np.average(np.abs(residuals[side]), weights=weights[side]) for side in (residuals < 0, residuals > 0)
+            )
+            two_valued = np.isin(sample, bounds).all()
+            typical = None if is_known or two_valued else Surprise(*map(float, sides))
+            if two_valued or np.average(sample == 0, weights=weights) > 0.5:
+                size = float(weights @ sample**2 / (weights @ magnitudes))
+        return cls(name, bounds[0], bounds[1], typical, size)
+
+
+@dataclass(frozen=True)
+class Lifts:
+    outcome: Outcome
+    names: Sequence[str]
+    scores: PairedScores
+    diagnoses: Mapping[str, Diagnosis]
+    predicted: Interval
+    """The range of the model's predictions."""
+    options: EvaluationOptions
+
+    def value(self, name: str) -> float:
+        return float(self.scores.means[self._at[name]])
+
+    def standard_error(self, name: str, baseline: str) -> float:
+        (i, j), covariance = (self._at[name], self._at[baseline]), self._covariance
+        return math.sqrt(max(covariance[i, i] - 2 * covariance[i, j] + covariance[j, j], 0))
+
+    def lift(self, name: str, baseline: str, confidence: float | None = None) -> Estimate:
+        one, other, span = self.diagnoses[name], self.diagnoses[baseline], self.outcome.high - self.outcome.low
+        if not (one.matched and other.matched):
+            return Estimate(math.nan, -span, span)
+        ratio = self.scores.difference(self._at[name], self._at[baseline])
+        how = self.options.how(confidence, self.scores.decisions)
+        down, up = self.padding(name, baseline)
+        extremes = Extremes(min(ratio.value, 0) - down, max(ratio.value, 0) + up, self.scores.largest_weight)
+        low, high = ratio.interval(*how, extremes)
+        # A typical row is no bound on the mean, as an extreme one is.
+        if low == extremes.low or high == extremes.high:
+            normal = ratio.interval("normal", how[1], extremes)
+            low, high = min(low, normal.low), max(high, normal.high)
+        # Beyond the log's reach a score rests on the model, while the outcome could be anything.
+        below, above = self._extreme
+        low, high = (
+            low - one.missing * below - other.missing * above,
+            high + one.missing * above + other.missing * below,
+        )
+        return Estimate(ratio.value, min(max(low, -span), ratio.value), max(min(high, span), ratio.value))
+
+    def padding(self, name: str, baseline: str) -> tuple[float, float]:
+        """How far down and up one more row could move the sum of the differences."""
+        one, other = self.diagnoses[name], self.diagnoses[baseline]
+        ahead, behind = one.possible_weight - other.smallest_weight, other.possible_weight - one.smallest_weight
+        below, above = self.outcome.typical or self._extreme
+        return max(ahead * below, behind * above, 0), max(ahead * above, behind * below, 0)
+
+    def relative(self, name: str, baseline: str, lift: Estimate) -> Estimate:
+        """The lift as a share of the baseline's size, by Fieller's method with as many errors as the lift has."""
+        (i, j), covariance, size = (self._at[name], self._at[baseline]), self._covariance, abs(self.value(baseline))
+        if size == 0 or math.isnan(lift.value):
+            return Estimate(math.nan, math.nan, math.nan)
+        error, ends = self.standard_error(name, baseline), []
+        shared = (covariance[i, j] - covariance[j, j]) * math.copysign(1, self.value(baseline))
+        for side, end in ((-1, lift.low), (1, lift.high)):
+            z2 = ((end - lift.value) / error) ** 2 if error > 1e-9 * size else 0.0
+            a, b, c = size**2 - z2 * covariance[j, j], lift.value * size - z2 * shared, lift.value**2 - z2 * error**2
+            ends.append(
+                end / size
+                if not z2
+                else (b + side * math.sqrt(max(b * b - a * c, 0))) / a
+                if a > 0
+                else side * math.inf
+            )
+        return Estimate(lift.value / size, *map(float, ends))
+
+    def count_distinct(self, names: Sequence[str], baseline: str) -> int:
+        """How many different comparisons these make with the baseline. With two actions there is only one."""
+        contrasts = np.eye(len(self.names))[[self._at[name] for name in names]]
+        contrasts[:, self._at[baseline]] -= 1
+        covariance = contrasts @ self._covariance @ contrasts.T
+        errors = np.sqrt(covariance.diagonal().clip(0))
+        distinct: list[int] = []
+        for at in np.flatnonzero(errors > 1e-6 * errors.max(initial=0)).tolist():
+            distinct += [] if (np.abs(covariance[at, distinct]) > SAME * errors[at] * errors[distinct]).any() else [at]
+        return max(len(distinct), 1)
+
+    @property
+    def _extreme(self) -> Surprise:
+        return Surprise(max(self.predicted.high - self.outcome.low, 0), max(self.outcome.high - self.predicted.low, 0))
+
+    @cached_property
+    def _at(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.names)}
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        return self.scores.covariance()
+
+
+def negated(estimate: Estimate) -> Estimate:
+    return Estimate(0.0 - estimate.value, 0.0 - estimate.high, 0.0 - estimate.low)
