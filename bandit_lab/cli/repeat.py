@@ -18,11 +18,12 @@ from bandit_lab.cli.ledger import RELATIVE_TOLERANCE
 from bandit_lab.cli.trust import require_consent
 from bandit_lab.core.files import sha256_of
 from bandit_lab.core.parameters import TrueOrFalse
+from bandit_lab.core.presets import merged
 from bandit_lab.errors import BanditError, collecting_notes, require
 from bandit_lab.runner import provenance, store
 from bandit_lab.runner.plan import plan
 
-_DATA_KEYS = ("environment.path", "environment.action_features")
+_DATA_KEYS = ("environment.path", "environment.action_features", "environment.join.path")
 KEEP_THE_ORIGINAL = "this repeat must not replace the original run. Choose another folder with `out`."
 Manifest = Mapping[str, Any]
 
@@ -40,7 +41,7 @@ def repeat(typed: Mapping[str, Any], overrides: list[str], out: Path, terminal: 
         require(
             isinstance(config.get("environment"), dict), "This run has no single environment whose path could move."
         )
-        config["environment"] |= moved
+        config["environment"] = merged(config["environment"], moved)
     # Reusing the very trials that are to be checked would prove nothing.
     config["fresh"] |= (in_place := out.resolve() == folder.resolve())
     other_code = _unlike_the_copy(then, config)

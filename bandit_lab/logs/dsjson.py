@@ -77,12 +77,9 @@ def _context(record: dict[str, Any]) -> dict[str, Any]:
 def _decision(line_number: int, record: dict[str, Any]) -> Decision | None:
     """Actions count from 1, in the order of `_multi`. The list `a` is their ranking, with the chosen one first."""
     context = _context(record)
-    label = {
-        key.lower().removeprefix("_label").lstrip("_"): value
-        for key, value in record.items()
-        if key.startswith("_label")
-    }
-    label |= {key.lower(): value for key, value in label.pop("", {}).items()}
+    label = _label(record)
+    for at, offer in enumerate(context.get("_multi", ())):
+        label = label | own | {"index": at} if "_label" in offer and (own := _label(offer)) else label
     if "cost" not in label:
         return None
     action = label["index"] + 1 if "index" in label else label.get("action")
@@ -106,6 +103,15 @@ def _decision(line_number: int, record: dict[str, Any]) -> Decision | None:
         raise Malformed("has a feature with no finite value")
     # The event stands for those like it that were dropped before logging.
     return Decision(line_number, action, cost, min(probability, 1), 1 / (1 - dropped), pool, features)
+
+
+def _label(record: dict[str, Any]) -> dict[str, Any]:
+    """From keys like `_label_cost`, or from `_label` as an object or as `action:cost:probability`."""
+    whole = record.get("_label", {})
+    if isinstance(whole, str):
+        whole = dict(zip(("action", "cost", "probability"), map(json.loads, whole.split(":")), strict=False))
+    parts = {key.removeprefix("_label").lstrip("_"): value for key, value in record.items() if key.startswith("_label")}
+    return {key.lower(): value for key, value in (parts | whole).items()}
 
 
 def _features(fields: dict[str, Any], namespace: str) -> Iterator[Feature]:

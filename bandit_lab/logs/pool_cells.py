@@ -5,13 +5,15 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from bandit_lab.errors import require
 from bandit_lab.logs.batches import owners
 from bandit_lab.tables.cells import distinct
 from bandit_lab.tables.labels import blank, label_ids
-from bandit_lab.tables.nested import parsed
+from bandit_lab.tables.nested import is_list, parsed
 from bandit_lab.tables.typed import plain
 
-_POOL_LABEL = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^|;,\s][^|;,]*""")
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')(?=\s*(?:[|;,]|$)|\s+['"])"""
+_POOL_LABEL = re.compile(rf"({_QUOTED})|([^|;,\s][^|;,]*)")
 
 
 def read_pools(column: pa.Array, actions: pa.Array) -> pa.Array:
@@ -19,6 +21,10 @@ def read_pools(column: pa.Array, actions: pa.Array) -> pa.Array:
     if not pa.types.is_nested(column.type):
         (cells, at), known = distinct(column), set(distinct(actions)[0])
         column = pa.array([_split(cell, known) for cell in cells], pa.list_(pa.string())).take(at)
+    require(
+        is_list(column) and not pa.types.is_nested(column.type.value_type),
+        "The pool must hold a list of labels in each row, not objects or lists of lists.",
+    )
     labels = plain(column.flatten())
     named = ~blank(labels)
     offsets = np.searchsorted(owners(column)[named], np.arange(len(column) + 1))
@@ -31,7 +37,7 @@ def _split(cell: str, actions: set[str]) -> list[str]:
     if cell in actions or inner in actions:
         return [cell if cell in actions else inner]
     if inner.startswith(("'", '"')) or re.search(r"""[|;,]\s*['"]""", inner):
-        return [str(parsed(token)) if token[0] in "'\"" else token for token in _POOL_LABEL.findall(inner)]
+        return [str(parsed(quoted)) if quoted else bare.strip("'\" ") for quoted, bare in _POOL_LABEL.findall(inner)]
     return inner.split(next((mark for mark in "|;," if mark in inner), None))
 
 

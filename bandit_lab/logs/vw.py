@@ -22,8 +22,8 @@ from bandit_lab.logs.pools import Pools
 from bandit_lab.logs.vw_examples import SHARED, Examples, Features, Oddities
 from bandit_lab.logs.vw_text import find_layout, read_text
 from bandit_lab.tables.encoder import CONSTANT
-from bandit_lab.tables.files import find_files
-from bandit_lab.tables.formats import refuse_other_formats
+from bandit_lab.tables.files import find_files, whole_lines
+from bandit_lab.tables.formats import refuse_all_but_text
 from bandit_lab.tables.names import natural_order
 from bandit_lab.tables.rows import BadRows, block_size
 from bandit_lab.tables.table import MAX_FEATURES
@@ -154,8 +154,11 @@ class _Vocabulary:
 class _Reader:
     def __init__(self, log: VwLog) -> None:
         self.log, self.files, self.oddities = log, find_files(log.path), Oddities(BadRows(log.skip_bad_rows))
-        refuse_other_formats(self.files[0])
-        self.layout = None if is_json(self.files[0]) else find_layout(self.files[0], log.adf, log.eval)
+        refuse_all_but_text(self.files[0])
+        first = next(
+            (file for file in self.files if any(chunk.strip() for _, chunk in whole_lines(file))), self.files[0]
+        )
+        self.layout = None if is_json(first) else find_layout(first, log.adf, log.eval)
         self.has_action_features = bool(self.layout and self.layout.adf)
         self.has_evaluated = bool(self.layout and self.layout.eval)
         self.shared, self.of_actions = (_Vocabulary(log.hashed_features, log.path) for _ in range(2))

@@ -52,7 +52,8 @@ def find_layout(file: Path, adf: bool | None, is_eval: bool | None) -> Layout:
     chunk = b"".join(text for _, text in itertools.islice(_chunks(file, False), 2))
     require(
         b"|" in chunk or not chunk.strip(),
-        f"{file} is not Vowpal Wabbit's text, since no line has a |. A table is read by the environment `log`.",
+        f"{file} is not Vowpal Wabbit's text, since no line has a |. DSJSON has one object on each line, "
+        "and a table is read by the environment `log`.",
     )
     tokens = Tokens.scan(chunk)
     lines, actions, observed = tokens.labels[:, LINE], tokens.labels[:, ACTION], tokens.labels[:, PROBABILITY] != NONE

@@ -12,8 +12,9 @@ from functools import cached_property
 
 from scipy.special import ndtri
 
+from bandit_lab.offline.intervals import anytime_confidence
 from bandit_lab.offline.lifts import Lifts, Surprise
-from bandit_lab.offline.options import LEARNED, LOGGED, TREE, UNIFORM
+from bandit_lab.offline.options import LEARNED, LOGGED, SEQUENTIAL, TREE, UNIFORM
 from bandit_lab.offline.scoring import Scores
 from bandit_lab.offline.suspects import fixed_shares
 
@@ -39,7 +40,7 @@ class Decision:
     def recommend(self) -> str | None:
         if self.baseline in self.overweight:
             return None
-        fixed = self.best([name for name in self.contenders if self.beats_baseline(name)])
+        fixed = self.best([name for name in self.contenders if self.beats(name, self.baseline)])
         rivals = {self.baseline, self.best_fixed, fixed} - {None}
         learned = [name for name in self._learned if all(self.beats(name, rival) for rival in rivals if rival)]
         if (tree := LEARNED + TREE) in learned:
@@ -77,10 +78,9 @@ class Decision:
         is_learned = name.startswith(LEARNED) or self.baseline.startswith(LEARNED)
         return self._learned_confidence if is_learned else self._fixed_confidence
 
-    def beats_baseline(self, name: str) -> bool:
-        return self._is_ahead(name, self.baseline, self.confidence_of(name))
-
     def beats(self, name: str, other: str) -> bool:
+        if other == LOGGED and not self._has_earned_its_favour(name):
+            return False
         if self.baseline in (name, other):
             return self._is_ahead(name, other, self.confidence_of(other if name == self.baseline else name))
         is_learned = name.startswith(LEARNED) or other.startswith(LEARNED)
@@ -92,6 +92,21 @@ class Decision:
         names = [name for name in self.scores.candidates.names if name not in (*self.barred, *self.overweight)]
         same = {LOGGED, UNIFORM} if self.scores.traffic.info.uniform else set()
         return [pair for pair in itertools.permutations(names, 2) if set(pair) != same and self.beats(*pair)]
+
+    def _has_earned_its_favour(self, name: str) -> bool:
+        """A logger that learns stops testing an action once it looks best, which preserves any lucky lead over the log.
+
+        So where the shares vary, a constant policy must beat some other constant one too, or else keep its lead by an
+        interval that allows for stopping at any time.
+        """
+        constants, options = self.scores.candidates.constants, self.scores.options
+        if name not in constants or options.interval == SEQUENTIAL or self._logs_fixed_shares:
+            return True
+        anytime = anytime_confidence(self.confidence_of(name), self.scores.diagnoses[name].rows, options.planned_rows)
+        others = constants.keys() - {name}
+        return self._is_ahead(name, LOGGED, anytime) or any(
+            self._is_ahead(name, each, options.confidence) for each in others
+        )
 
     def _is_ahead(self, name: str, other: str, confidence: float) -> bool:
         lifts = self._lifts(name, other)
@@ -122,7 +137,8 @@ class Decision:
 
     @cached_property
     def _fixed_confidence(self) -> float:
-        return self._corrected(self.scores.lifts(self.baseline).count_distinct(self.contenders, self.baseline))
+        distinct = self.scores.lifts(self.baseline).count_distinct(self.contenders, self.baseline)
+        return self._corrected(distinct / (1 - LEARNED_SHARE * bool(self.scores.candidates.learned)))
 
     @cached_property
     def _confidence_of_pairs(self) -> float:

@@ -112,12 +112,14 @@ class Ratio:
     def _padded_end(self, level: float, extreme: float, weight: float) -> float:
         """The quantile at `level` of the resampled ratio, with one more row of this value and weight."""
 
-        # The imagined unit is at least as far out as the furthest that was seen.
-        furthest = 0.0 if self._by_unit is None else np.abs([1, self._pivot - self.value] @ self._by_unit).max()
+        # An imagined unit is as far out as those that make up the variance, unless one extreme row is further.
+        of_unit = 0.0
+        if self._by_unit is not None and (distances := np.abs([1, self._pivot - self.value] @ self._by_unit)).any():
+            of_unit = distances @ distances / distances.sum()
 
         def quantile_of_sum(v: float) -> float:
             (first, second, third), extra = self._powers(v), weight * (extreme - v)
-            extra = math.copysign(max(abs(extra), furthest), level - 0.5) if furthest else extra
+            extra = math.copysign(max(abs(extra), of_unit), level - 0.5) if of_unit else extra
             return gamma_quantile(level, first + extra, second + extra**2, 2 * (third + extra**3))
 
         if quantile_of_sum(self.value) * quantile_of_sum(extreme) >= 0:

@@ -24,6 +24,8 @@ class Surprise(NamedTuple):
 
     below: float
     above: float
+    far_above: float
+    """The size of the rewards that make up most of the variance."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,15 @@ class Outcome:
         residuals, magnitudes = sample - np.average(sample, weights=weights), np.abs(sample)
         typical = size = None
         if residuals.min() < 0 < residuals.max():
-            sides = (
+            below, above = (
                 np.average(np.abs(residuals[side]), weights=weights[side]) for side in (residuals < 0, residuals > 0)
             )
-            two_valued = np.isin(sample, bounds).all()
-            typical = None if is_known or two_valued else Surprise(*map(float, sides))
+            gains, two_valued = residuals.clip(0), np.isin(sample, bounds).all()
+            typical = (
+                None
+                if is_known or two_valued
+                else Surprise(float(below), float(above), float(weights @ gains**2 / (weights @ gains)))
+            )
             if two_valued or np.average(sample == 0, weights=weights) > 0.5:
                 size = float(weights @ sample**2 / (weights @ magnitudes))
         return cls(name, bounds[0], bounds[1], typical, size)
@@ -80,12 +86,12 @@ class Lifts:
         down, up = self.padding(name, baseline)
         extremes = Extremes(min(ratio.value, 0) - down, max(ratio.value, 0) + up, self.scores.largest_weight)
         low, high = ratio.interval(*how, extremes)
-        # A typical row is no bound on the mean, as an extreme one is.
-        if low == extremes.low or high == extremes.high:
-            normal = ratio.interval("normal", how[1], extremes)
-            low, high = min(low, normal.low), max(high, normal.high)
+        if how[0] != "normal":
+            # Skew may widen a side but not narrow it: one large order by luck would make a winner of its action.
+            normal, share = ratio.interval("normal", how[1], extremes), self.scores.largest_weight / ratio.weight
+            low, high = min(low, normal.low - down * share / 2), max(high, normal.high + up * share / 2)
         # Beyond the log's reach a score rests on the model, while the outcome could be anything.
-        below, above = self._extreme
+        below, above, _ = self._extreme
         low, high = (
             low - one.missing * below - other.missing * above,
             high + one.missing * above + other.missing * below,
@@ -96,8 +102,14 @@ class Lifts:
         """How far down and up one more row could move the sum of the differences."""
         one, other = self.diagnoses[name], self.diagnoses[baseline]
         ahead, behind = one.possible_weight - other.smallest_weight, other.possible_weight - one.smallest_weight
-        below, above = self.outcome.typical or self._extreme
-        return max(ahead * below, behind * above, 0), max(ahead * above, behind * below, 0)
+        below, above, far_above = self.outcome.typical or self._extreme
+
+        def above_for(weight: float, opposite: float) -> float:
+            """Between equal shares, unseen large rewards are as likely on either side. The rarer action misses more."""
+            return above + (far_above - above) * (1 - opposite / weight) if weight > max(opposite, 0) else above
+
+        down, up = behind * above_for(behind, ahead), ahead * above_for(ahead, behind)
+        return max(ahead * below, down, 0), max(up, behind * below, 0)
 
     def relative(self, name: str, baseline: str, lift: Estimate) -> Estimate:
         """The lift as a share of the baseline's size, by Fieller's method with as many errors as the lift has."""
@@ -131,7 +143,8 @@ class Lifts:
 
     @property
     def _extreme(self) -> Surprise:
-        return Surprise(max(self.predicted.high - self.outcome.low, 0), max(self.outcome.high - self.predicted.low, 0))
+        above = max(self.outcome.high - self.predicted.low, 0)
+        return Surprise(max(self.predicted.high - self.outcome.low, 0), above, above)
 
     @cached_property
     def _at(self) -> dict[str, int]:

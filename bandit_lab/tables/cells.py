@@ -39,6 +39,7 @@ def numbers(column: pa.Array, decimal_comma: bool | None = None) -> tuple[Floats
 
     If `decimal_comma` is None, either mark will do, but 1,234 is not read, nor is 1.234 among decimal commas.
     """
+    decimal_comma = False if pa.types.is_decimal(column.type) else decimal_comma
     if (values := plain_numbers(column if is_numeric(column) else column.cast(pa.string()), decimal_comma)) is not None:
         return values, np.zeros(len(column), bool)
     coded = column.cast(pa.string()).dictionary_encode("encode")

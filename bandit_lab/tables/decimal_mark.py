@@ -21,8 +21,9 @@ class Spelling(NamedTuple):
 class DecimalMark:
     """Learns a file's spelling from the cells that can be read only one way. It never looks in the `labels`."""
 
-    def __init__(self, declared: bool | None, labels: Sequence[str], separated_by_commas: bool = False) -> None:
-        self._declared, self._labels, self._by_commas = declared, set(map(loosely, labels)), separated_by_commas
+    def __init__(self, declared: bool | None, labels: Sequence[str], separator: str = ";") -> None:
+        self._declared, self._labels, self._separator = declared, set(map(loosely, labels)), separator
+        self._assumed: str | None = None
         self._has_points = self._has_commas = False
 
     def may_hold_numbers(self, column: str) -> bool:
@@ -44,10 +45,19 @@ class DecimalMark:
             columns = columns if matches(marked, READS_TWO_WAYS).any() else []
         if self._has_points or self._has_commas:
             return Spelling(None if self._has_points == self._has_commas else self._has_commas)
+        self._assumed = marked.filter(matches(marked, READS_TWO_WAYS))[0].as_py() if columns else self._assumed
         return Spelling(None, any(map(self._casts_doubt, columns)))
 
+    def notes(self, source: str) -> list[str]:
+        """A European spreadsheet saves tabs too, so there a point that nothing has confirmed gets a note."""
+        if self._has_points or self._has_commas or self._separator == "," or "." not in (self._assumed or ""):
+            return []
+        return [
+            f"{source}: {self._assumed!r} is read as a decimal. If the point marks thousands, set decimal_comma=true."
+        ]
+
     def _casts_doubt(self, column: pa.Array) -> bool:
-        """Between commas a point is nearly always decimal. But no writer of decimals prints both 950 and 1.200."""
-        if not self._by_commas:
+        """Semicolons suggest decimal commas. Otherwise the sign is that no writer of decimals gives 950 and 1.200."""
+        if self._separator == ";":
             return bool(matches(column, READS_TWO_WAYS).any())
-        return bool(matches(column, r"^\s*-?\d+\.\d\d0\s*$").any() and matches(column, r"^\s*-?\d+\s*$").any())
+        return bool(matches(column, r"^\s*-?\d+\.\d\d0\s*$").any() and matches(column, r"^\s*-?[1-9]\d*\s*$").any())

@@ -32,7 +32,7 @@ class DelimitedFile(Source):
         self.file, self.name, self.encoding = file, str(file), dialect.encoding
         head = self._head()
         try:
-            self.separator, self.titles = find_separator(head, expected.names, dialect)
+            self.separator, self.titles = find_separator(self.name, head, expected.names, dialect)
             rows = parse(itertools.islice(io.StringIO(head, newline=""), self.titles, None), self.separator)
             first = next(rows)
         except csv.Error as error:
@@ -44,13 +44,16 @@ class DelimitedFile(Source):
         except csv.Error:  # A cell too long for the csv module ends the sample, but may be within the limit.
             sample.append([])
         self.has_rows = bool(sample)
-        self.columns, self.notes, self.advice = name_columns(self.name, first, sample, dialect)
+        self.columns, self._notes, self.advice = name_columns(self.name, first, sample, dialect)
         require(self.columns, f"{file} has nothing in its first rows.")
-        self._mark = DecimalMark(dialect.decimal_comma, expected.not_quantities, self.separator == ",")
+        self._mark = DecimalMark(dialect.decimal_comma, expected.not_quantities, self.separator)
         quantities = list(map(self._mark.may_hold_numbers, self.columns))
         self._mark.learn(
             pa.array([cell for row in sample for cell in itertools.compress(row, quantities)], pa.string())
         )
+
+    def notes(self) -> list[str]:
+        return [*self._notes, *self._mark.notes(self.name)]
 
     def blocks(self, positions: dict[str, int], bad: BadRows, size: int) -> Iterator[Rows]:
         for batch in regrouped(self._numbered(bad, size) if self.has_rows else [], size):

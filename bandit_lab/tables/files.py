@@ -6,6 +6,7 @@ import lzma
 import os
 import reprlib
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ TOO_LONG = f"is longer than the limit of {MAX_LINE_BYTES:,} bytes"
 _CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 # These list which of a folder's files are current. The others hold rows that were deleted or replaced.
 _CATALOGUES = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
+_NO_ROWS = {"_SUCCESS", "_metadata", "_common_metadata", "_temporary", "_delta_log"}
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -39,35 +41,45 @@ def find_files(path: object) -> list[Path]:
     if named.is_dir():
         return _in_folder(named)
     matches = list(map(Path, sorted(glob.glob(str(named), recursive=True), key=natural_order)))  # noqa: PTH207
-    files = [
-        file for file in matches if file.is_file() and file.name not in ("_SUCCESS", "_metadata", "_common_metadata")
-    ]
-    files = files or [file for folder in matches if folder.is_dir() for file in _in_folder(folder)]
+    files = [file for file in matches if file.is_file() and _NO_ROWS.isdisjoint(file.parts)]
+    if not files or any("=" in each.name and each.is_dir() for each in matches):
+        # A pattern with ** has matched the files within its folders too.
+        within = (
+            file for folder in matches if folder.is_dir() for file in ([] if "**" in str(named) else _in_folder(folder))
+        )
+        files = [*files, *(file for file in within if _NO_ROWS.isdisjoint(file.parts))]
     require(files, f"No file matches {named}" + ("." if named.is_absolute() else f" in {Path.cwd()}."))
     return files
 
 
 def _in_folder(folder: Path) -> list[Path]:
     """The parts of one table, as Spark, Hive and pandas write them. Names that start with . or _ hold no rows."""
-    for pattern, kind in _CATALOGUES.items():
-        require(
-            not any(folder.glob(pattern)),
+    if kind := catalogued_as(folder / "part"):
+        raise BanditError(
             f"{folder} is {kind} table, which is not read, since its files may hold deleted rows. "
-            "Open it with its own library, and pass the result from Python as a DataFrame or an Arrow table.",
+            "Open it with its own library, and pass the result from Python as a DataFrame or an Arrow table."
         )
-    files: list[Path] = []
-    for parent, folders, names in os.walk(folder):
+    files, suffixes, visited = list[Path](), Counter[str](), {folder.resolve()}
+    for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if "=" in name or not name.startswith((".", "_"))]
-        files += (Path(parent, name) for name in names if not name.startswith((".", "_", "~$")))
-        kinds = sorted({format_suffix(file) for file in (*files[:1], *files[-len(names) - 1 :])}, reverse=True)
-        if len(kinds) > 1:
-            glob_example = folder / "**" / f"*{kinds[0]}"
+        folders[:] = [name for name in folders if Path(parent, name).resolve() not in visited]
+        visited.update(Path(parent, name).resolve() for name in folders)
+        files += (found := [Path(parent, name) for name in names if not name.startswith((".", "_", "~$"))])
+        suffixes.update(file.suffix for file in found)
+        if len({format_suffix(file) for file in (*files[:1], *found)}) > 1:
+            likeliest = max(suffixes, key=lambda suffix: (suffix not in (".txt", ".md", ""), suffixes[suffix]))
             raise BanditError(
-                f"{folder} is a folder with several kinds of file: {some(kinds)}. "
-                f"Name one file, or those to read with a glob such as '{glob_example}'."
+                f"{folder} is a folder with several kinds of file: {some(sorted(suffixes))}. "
+                f"Name one file, or those to read with a glob such as '{folder / '**' / f'*{likeliest}'}'."
             )
     require(files, f"{folder} is a folder with no files in it.")
     return sorted(files, key=lambda file: natural_order(str(file)))
+
+
+def catalogued_as(file: Path) -> str | None:
+    """The kind of table that a file is part of, if that has a list of its current files."""
+    root = next(folder for folder in file.absolute().parents if "=" not in folder.name)
+    return next((kind for pattern, kind in _CATALOGUES.items() if any(root.glob(pattern))), None)
 
 
 def partition_of(file: Path) -> dict[str, str | None]:

@@ -55,7 +55,7 @@ def open_file(file: Path, expected: Expected, dialect: Dialect) -> Source:
         from bandit_lab.tables.workbook import Sheet
 
         return Sheet(file, expected, dialect)
-    refuse_other_formats(file)
+    _refuse_other_formats(file)
     if suffix in (".parquet", ".pq"):
         return ParquetFile(file)
     if suffix in (".jsonl", ".ndjson", ".json"):
@@ -68,7 +68,14 @@ def open_file(file: Path, expected: Expected, dialect: Dialect) -> Source:
     return source
 
 
-def refuse_other_formats(file: Path) -> None:
+def refuse_all_but_text(file: Path) -> None:
+    with reading(file), file.open("rb") as stream:
+        is_table = stream.read(8).startswith((_PARQUET, *_ARROW)) or format_suffix(file) in _WORKBOOKS
+    require(not is_table, f"{file} is a table, which is read by the environment `log`.")
+    _refuse_other_formats(file)
+
+
+def _refuse_other_formats(file: Path) -> None:
     """Name a format that is not read, instead of complaining that it is not text."""
     with opened(file) as stream:
         start = stream.read(32)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from bandit_lab.errors import BanditError, require, require_choice
 from bandit_lab.tables import cells
 from bandit_lab.tables.decimal_mark import Spelling
+from bandit_lab.tables.files import reading
 from bandit_lab.tables.names import as_names, quoted
 from bandit_lab.tables.rows import Origin, Rows
 
@@ -53,17 +54,13 @@ class Join:
 
         self.name, self.keys = name, keys
         self.rows = self.unmatched = 0
-        self._unmatched_example, self._spelling = "", Spelling()
+        self._unmatched_example, spellings = "", set[Spelling]()
         found, pieces, length, weight = [], [], 0, 0
         for rows in blocks:
             rows = rows.where(np.asarray(_keys(rows, keys.values()).is_valid()))
             found.append(_keys(rows, keys.values()))
-            pieces.append([rows.cells[column] for column in columns])
-            self._spelling = (
-                rows.spelling
-                if self._spelling.decimal_comma is None and rows.spelling != Spelling()
-                else self._spelling
-            )
+            pieces.append([_with_decimal_points(rows, column) for column in columns])
+            spellings.add(rows.spelling)
             length, weight = length + len(rows), weight + found[-1].nbytes + sum(each.nbytes for each in pieces[-1])
             require(
                 length <= MAX_JOINED_ROWS and weight < MAX_JOINED_BYTES,
@@ -71,6 +68,8 @@ class Join:
                 "Join the tables first, in DuckDB for example, and pass the result.",
             )
         require(length, f"{name} has no rows to join.")
+        has_points = {each.decimal_comma for each in spellings} == {False}
+        self._spelling = Spelling(False if has_points else None, any(each.points_in_doubt for each in spellings))
         self._index = pd.Index(np.asarray(pa.concat_arrays(found)), dtype=object)
         if not self._index.is_unique:
             repeated = self._index[self._index.duplicated()]
@@ -78,7 +77,8 @@ class Join:
                 f"{name} has more than one row for the key {_shown(repeated[0])}, and {len(repeated):,} such rows in "
                 "all. A join needs one row per key, so add those rows up or keep one of each."
             )
-        self._cells = dict(zip(columns, map(_concatenated, zip(*pieces, strict=True)), strict=True))
+        with reading(name):
+            self._cells = dict(zip(columns, map(_concatenated, zip(*pieces, strict=True)), strict=True))
 
     def extend(self, rows: Rows, names: Mapping[str, str]) -> Rows:
         """The rows with these of the second table's columns, each under the name by which it was asked for."""
@@ -114,10 +114,24 @@ def _shown(key: str | None) -> str:
     return quoted(key and key.replace("\0", ", "))
 
 
+def _with_decimal_points(rows: Rows, name: str) -> pa.Array:
+    """The files of a table may differ in their decimal mark, so numbers with commas are read at once."""
+    column = rows.cells[name]
+    if (
+        rows.spelling_of(name).decimal_comma
+        and column.type == pa.string()
+        and cells.matches(cells.text(column), "[.,]").any()
+    ):
+        values, unreadable = rows.numbers(name)
+        return column if unreadable.any() else pa.array(values, mask=np.isnan(values))
+    return column
+
+
 def _concatenated(pieces: Sequence[pa.Array]) -> pa.Array:
     """Files may disagree on a column's type, which then becomes text."""
     kinds = {piece.type for piece in pieces if piece.null_count < len(piece)} or {pa.string()}
-    kind = next((kind for kind in kinds if len(kinds) == 1 or pa.types.is_nested(kind)), pa.string())
+    are_lists = all(hasattr(kind, "value_type") for kind in kinds)
+    kind = kinds.pop() if len(kinds) == 1 else pa.list_(pa.string()) if are_lists else pa.string()
     return pa.concat_arrays(
         [piece.cast(kind) if piece.null_count < len(piece) else pa.nulls(len(piece), kind) for piece in pieces]
     )

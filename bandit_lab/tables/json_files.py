@@ -18,7 +18,7 @@ from bandit_lab.tables.decimal_mark import Spelling
 from bandit_lab.tables.files import MAX_LINE_BYTES, count_lines, opened, whole_lines
 from bandit_lab.tables.names import Header
 from bandit_lab.tables.nested import flattened
-from bandit_lab.tables.rows import BadRows, Rows, block_size
+from bandit_lab.tables.rows import BadRows, Origin, Rows, block_size
 from bandit_lab.tables.source import Dialect, Expected, Source
 from bandit_lab.tables.typed import flat, plain
 
@@ -26,11 +26,17 @@ MAX_KEYS = 10_000
 MAX_ARRAY_BYTES = 2**28
 _BOM = b"\xef\xbb\xbf"
 _FIRST_LINES = 32
-_AS_TYPED = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+MAX_CELLS_PER_BYTE = 2
 _ONE_PER_ROW = (
     "A table in JSON has one object per row, on a line each or in one array, as from to_json(orient='records')."
 )
-Cells = dict[str, pa.Array]
+
+
+class _Number(str):
+    """A number as it was typed, which has a decimal point whatever the text beside it has."""
+
+
+_AS_TYPED = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number)
 
 
 class Lines(NamedTuple):
@@ -73,6 +79,7 @@ class JsonFile(Source):
         self.file, self.name, self._spelling = file, str(file), Spelling(dialect.decimal_comma)
         self._keys: dict[str, None] = {}
         self._schema = pa.schema([])
+        self._needs_python = False
         self._array = self._read_array()
         if self._array is None:
             self._survey(BadRows(dialect.skip_bad_rows))
@@ -80,40 +87,50 @@ class JsonFile(Source):
         self.columns = list(self._keys)
         # Arrow would read the label 1.0 as 1.
         decimals = Header(name for name, kind in _types(self._schema) if "double" in str(kind))
-        self._needs_python = any(map(decimals.matching, expected.labels))
+        self._needs_python |= any(map(decimals.matching, expected.labels))
 
     def blocks(self, positions: dict[str, int], bad: BadRows, size: int) -> Iterator[Rows]:
-        for line_numbers, cells in self._blocks(bad, size):
-            absent = pa.nulls(len(line_numbers), pa.string())
-            named = {name: cells.get(self.columns[at], absent) for name, at in positions.items()}
-            yield Rows(self.name, line_numbers, named, self._spelling)
-
-    def _blocks(self, bad: BadRows, size: int) -> Iterator[tuple[Ints, Cells]]:
+        keys = {name: self.columns[at] for name, at in positions.items()}
         if self._array is not None:
             for start in range(0, len(self._array), size):
-                records = self._array[start : start + size]
-                yield 1 + start + np.arange(len(records)), _cells(records)
+                yield self._rows(dict(enumerate(self._array[start : start + size], 1 + start)), keys)
             return
         for lines in (piece for chunk in self._chunks() for piece in chunk.pieces(size)):
-            table = None if self._needs_python else _by_arrow(lines, self._schema)
-            if table is not None:
-                yield lines.numbers, dict(zip(table.column_names, map(plain, table.columns), strict=True))
-            else:
-                by_line = self._by_python(lines, bad)
-                yield ints(list(by_line)), _cells(list(by_line.values()))
+            if self._needs_python or (table := _by_arrow(lines, self._schema)) is None:
+                yield self._rows(self._by_python(lines, bad), keys)
+                continue
+            found, absent = set(table.column_names), pa.nulls(len(table), pa.string())
+            cells = {name: plain(table.column(key)) if key in found else absent for name, key in keys.items()}
+            yield Rows(self.name, lines.numbers, cells, self._spelling)
+
+    def _rows(self, records: dict[int, dict[str, Any]], keys: dict[str, str]) -> Rows:
+        values = {name: [record.get(key) for record in records.values()] for name, key in keys.items()}
+        numbers = (name for name in keys if self._spelling.decimal_comma and _Number in set(map(type, values[name])))
+        cells = {name: _column(each) for name, each in values.items()}
+        return Rows(
+            self.name, ints(list(records)), cells, self._spelling, dict.fromkeys(numbers, Origin("", Spelling()))
+        )
 
     def _survey(self, bad: BadRows) -> None:
         """Find every key, and the type that Arrow should expect of each. A few lines usually show them."""
         length = 0
         for lines in self._chunks():
             length += len(lines.numbers)
-            if not self._fits(lines):
+            if self._needs_python:
+                self._meet(self._by_python(lines, bad).values())
+            elif not self._fits(lines):
                 self._learn(next(lines.pieces(_FIRST_LINES)), BadRows(skip=True))
                 if not self._fits(lines):
+                    skipped = bad.count
                     self._learn(lines, bad)
+                    # A column of mixed types must be spelt in one way throughout.
+                    self._needs_python |= bad.count == skipped and not self._fits(lines)
         self.advice = f" {_ONE_PER_ROW}" if length == 1 else ""
 
     def _fits(self, lines: Lines) -> bool:
+        # Arrow builds every column for every row, which is wasteful if most keys are rare.
+        if len(self._keys) * len(lines.numbers) > MAX_CELLS_PER_BYTE * len(lines.text):
+            return False
         return all(_by_arrow(piece, self._schema) is not None for piece in lines.pieces(block_size(len(self._keys))))
 
     def _learn(self, lines: Lines, bad: BadRows) -> None:
@@ -176,7 +193,8 @@ def _by_arrow(lines: Lines, schema: pa.Schema) -> pa.Table | None:
         table.validate(full=True)
     except pa.ArrowException:
         return None
-    return flat(table) if len(table) == len(lines.numbers) else None
+    table = flat(table)
+    return table if len(table) == len(lines.numbers) and len(set(table.column_names)) == table.num_columns else None
 
 
 def _widened(schema: pa.Schema, lines: Sequence[bytes]) -> pa.Schema:
@@ -191,17 +209,18 @@ def _types(schema: pa.Schema) -> Iterator[tuple[str, pa.DataType]]:
     return ((field.name, field.type) for field in flat(schema.empty_table()).schema)
 
 
-def _cells(records: Sequence[dict[str, Any]]) -> Cells:
-    keys = dict.fromkeys(itertools.chain.from_iterable(records))
-    return {key: _column([record.get(key) for record in records]) for key in keys}
-
-
 def _column(values: list[Any]) -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {list}:
         return pa.array([value and list(map(_spelt, value)) for value in values], pa.list_(pa.string()))
-    return pa.array(values if kinds <= {str} else list(map(_spelt, values)), pa.string())
+    with contextlib.suppress(UnicodeError):
+        if kinds <= {str, _Number}:
+            return pa.array(values, pa.string())
+    return pa.array(list(map(_spelt, values)), pa.string())
 
 
 def _spelt(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value)
+    """JSON can hold half of an emoji, which UTF-8 cannot."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    return None if value is None else json.dumps(value)

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from bandit_lab.errors import require
 from bandit_lab.tables.names import loosely, some
 from bandit_lab.tables.source import SEPARATORS, Dialect
 
@@ -14,6 +15,7 @@ ROWS_SEARCHED = 30
 CELLS_SAMPLED = 20_000
 Grid = Sequence[Sequence[str]]
 _FIELD = re.compile(r'(?:"[^"]*"|\S)+')
+_NUMBER = re.compile(r"[+-]?(\d+\.)?\d*[.,]?\d+([eE][+-]?\d+)?")
 _HEADERLESS = "If the file has no header, set header=false, and name its columns by their positions: 0, 1, 2 and so on."
 
 
@@ -26,30 +28,48 @@ def single_spaced(line: str) -> str:
     return " ".join(_FIELD.findall(line) if '"' in line else line.split())
 
 
-def find_separator(head: str, expected: Sequence[str], dialect: Dialect) -> tuple[str, int]:
+def find_separator(name: str, head: str, expected: Sequence[str], dialect: Dialect) -> tuple[str, int]:
     """The separator, and the position of the table's first row. Spaces are the last resort."""
     lines = [line[: csv.field_size_limit()] for line in itertools.islice(io.StringIO(head, newline=""), ROWS_SEARCHED)]
-    candidates = []
-    for separator in SEPARATORS if dialect.separator is None else str(dialect.separator):
-        # Line by line, because under the wrong separator a quote may never close.
-        rows = [next(parse([line], separator), []) for line in lines]
-        found, at = find_first_row(rows, expected, dialect)
-        rank: tuple[int, ...]
-        if dialect.header is False:
-            width, count = Counter(len(row) for row in rows[at:] if row).most_common(1)[0] if any(rows) else (0, 0)
-            # A comma loses a tie, since it may be a decimal one.
-            rank = (width > 1, separator != " ", count, width, separator in ";\t")
-        else:
-            rank = (found, min(_width(rows[at]), 2), separator != " ", -at, _width(rows[at]))
-        candidates.append((rank, separator, at))
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+    # Line by line, because under the wrong separator a quote may never close.
+    grids = {mark: [next(parse([line], mark), []) for line in lines] for mark in dialect.separator or SEPARATORS}
+    firsts = {mark: find_first_row(rows, expected, dialect) for mark, rows in grids.items()}
+
+    def rank(mark: str) -> tuple[int, ...]:
+        (found, at), width = firsts[mark], _width(grids[mark][firsts[mark][1]])
+        return found, min(width, 2), mark != " ", -at, width
+
+    separator = _without_header(name, grids) if dialect.header is False else max(grids, key=rank)
+    return separator, firsts[separator][1]
+
+
+def _without_header(name: str, grids: dict[str, list[list[str]]]) -> str:
+    """The mark that gives the most rows one length. Another that does as well may lie within the cells."""
+    fits = {
+        mark: max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0) for mark, rows in grids.items()
+    }
+    best = max((count for mark, count in fits.items() if mark != " "), default=0)
+    marks = (
+        [mark for mark in fits if fits[mark] == best and mark != " "]
+        if 2 * best > fits.get(" ", 0)
+        else list(grids)[-1:]
+    )
+    if marks == [",", ";"] and all(
+        _NUMBER.fullmatch(cell.strip()) for row in grids[";"] for cell in row if "," in cell
+    ):
+        return ";"
+    require(
+        len(marks) == 1 or "\t" in marks,
+        f"The fields of {name} could be separated by {' or by '.join(map(repr, marks))}. Say which with `separator`.",
+    )
+    return "\t" if "\t" in marks else marks[0]
 
 
 def find_first_row(rows: Grid, expected: Sequence[str], dialect: Dialect) -> tuple[int, int]:
     """How many expected names the header shows, and its position. Only sparser rows, like titles, may lie above it."""
     widths, wanted = list(map(_width, rows)), set(map(loosely, expected))
     if dialect.header is False:
-        return 0, max(range(len(rows)), key=lambda at: (min(widths[at], 2), -at))
+        return 0, max(range(len(rows)), key=lambda at: (min(widths[at] and len(rows[at]), 2), -at))
     found = [len(wanted.intersection(map(loosely, row))) for row in rows[: widths.index(max(widths)) + 1]]
     at = max(range(len(found)), key=lambda at: (found[at], min(widths[at], 2), -at))
     return found[at], at
@@ -77,7 +97,7 @@ def _width(row: Sequence[str]) -> int:
 
 def _looks_like_data(header: Sequence[str], below: Grid) -> bool:
     """Whether most of the names are numbers or occur again below, unless they count up as positions or years do."""
-    is_number = [re.fullmatch(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?", name) is not None for name in header]
+    is_number = [_NUMBER.fullmatch(name) is not None for name in header]
     counted = [float(name.replace(",", ".")) for name in itertools.compress(header, is_number)]
     if len(counted) > 2 and all(one < other for one, other in itertools.pairwise(counted)):
         return False

@@ -45,7 +45,7 @@ def parent_of(name: str, header: Header) -> str | None:
 
 def leaf_names(name: str, column: pa.Array) -> list[str]:
     """The names of the columns that this one unpacks to, or enough of them to pass the limit."""
-    if _is_list(column):
+    if is_list(column):
         _elements(column)
         width = pc.max(pc.list_value_length(column)).as_py() or 0
         return [f"{name}.{at}" for at in range(min(width, MAX_LEAVES + 1))]
@@ -68,11 +68,11 @@ def fault(rows: Rows, name: str, error: NotNested) -> str:
 
 def _leaves(name: str, column: pa.Array, wanted: list[str]) -> dict[str, pa.Array]:
     """The wanted columns that a nested one unpacks to. A cell that lacks an element or a key leaves it missing."""
-    if _is_list(column):
-        values, lengths = _elements(column), ints(pc.list_value_length(column).fill_null(0))
-        values, starts = np.append(values, np.nan), lengths.cumsum() - lengths
+    if is_list(column):
+        elements, lengths = _elements(column), ints(pc.list_value_length(column).fill_null(0))
+        starts = lengths.cumsum() - lengths
         places = {key: int(end) if (end := key[len(name) + 1 :]).isdecimal() else MAX_LEAVES for key in wanted}
-        return {key: pa.array(values[np.where(at < lengths, starts + at, -1)]) for key, at in places.items()}
+        return {key: elements.take(pa.array(starts + at, mask=at >= lengths)) for key, at in places.items()}
     records, at = _records(name, column)
     return {key: _column([record.get(key) for record in records]).take(at) for key in wanted}
 
@@ -89,8 +89,8 @@ def parsed(cell: str) -> object:
     """A list or an object as JSON, Python or NumPy spells it. Anything else comes back as it is."""
     with contextlib.suppress(ValueError, RecursionError):
         return json.loads(cell)
-    literal = re.sub(r"(?<=[\d.])\s+(?=[-\d])", ",", cell) if "," not in cell and cell.startswith("[") else cell
-    literal = re.sub(r"(?<=[\[ ])nan(?=[,\]}])", "None", re.sub(r"np\.\w+(?=\()", "", literal))
+    literal = re.sub(r"(?<=[\w.])\s+(?=[-\w])", ",", cell) if "," not in cell and cell.startswith("[") else cell
+    literal = re.sub(r"(?<=[\[, ])nan(?=[,\]}])", "None", re.sub(r"np\.\w+(?=\()", "", literal))
     with (
         contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),
@@ -99,18 +99,21 @@ def parsed(cell: str) -> object:
     return cell
 
 
-def _is_list(column: pa.Array) -> bool:
+def is_list(column: pa.Array) -> bool:
     return pa.types.is_nested(column.type) and hasattr(column.type, "value_type") and not pa.types.is_map(column.type)
 
 
-def _elements(lists: pa.Array) -> np.ndarray:
+def _elements(lists: pa.Array) -> pa.Array:
     elements = pc.list_flatten(lists)
     if pa.types.is_nested(elements.type):
         raise NotNested(0)
-    values, unreadable = numbers(elements.cast(pa.float64()) if pa.types.is_boolean(elements.type) else elements, False)
-    if unreadable.any():
+    if pa.types.is_boolean(elements.type) or elements.type == pa.string():
+        elements = pc.replace_substring_regex(
+            pc.replace_substring_regex(elements.cast(pa.string()), "^true$", "1"), "^false$", "0"
+        )
+    if (unreadable := numbers(elements, False)[1]).any():
         raise NotNested(pc.list_parent_indices(lists)[int(unreadable.argmax())].as_py())
-    return values
+    return elements
 
 
 def _records(name: str, column: pa.Array) -> tuple[list[dict[str, Any]], np.ndarray]:

@@ -11,7 +11,7 @@ from bandit_lab.compiler.fingerprint import digest
 from bandit_lab.core.files import file_checksum
 from bandit_lab.errors import require
 from bandit_lab.tables.decimal_mark import Spelling
-from bandit_lab.tables.files import find_files, partition_of, reading
+from bandit_lab.tables.files import catalogued_as, find_files, partition_of, reading
 from bandit_lab.tables.formats import open_file
 from bandit_lab.tables.names import Header, some
 from bandit_lab.tables.rows import BadRows, Origin, Rows, block_size
@@ -27,13 +27,17 @@ _PARTITION = Origin("from the name of a folder", Spelling(False))
 
 class Parts:
     def __init__(self, path: object, expected: Expected, dialect: Dialect) -> None:
-        self.dialect = dialect
+        self.dialect, self._catalogue_notes = dialect, list[str]()
         if is_frame(path) or isinstance(path, StoredTable):
             source = ArrowFile(path.file, path.name) if isinstance(path, StoredTable) else Frame(path)
             self.sources: list[Source] = [source]
             self.name, self._partitions = source.name, [dict[str, str | None]()]
         else:
             files = find_files(path)
+            # Spark and Hive write an empty file for a part that has no rows.
+            files = [file for file in files if file.stat().st_size] or files
+            if kind := catalogued_as(files[0]):
+                self._catalogue_notes = [f"{files[0]} is in {kind} table, whose files may hold rows that were deleted."]
             self.sources = [open_file(file, expected, dialect) for file in files]
             self.name = self.sources[0].name if len(files) == 1 else str(path)
             self._partitions = list(map(partition_of, files))
@@ -68,7 +72,8 @@ class Parts:
 
     def notes(self, names: Sequence[str]) -> list[str]:
         """What the files have to say of themselves, and which of these columns some of them lack."""
-        notes = [note for source in self.sources for note in source.notes][:3]
+        notes = [note for source in self.sources for note in source.notes()][:3]
+        notes += self._catalogue_notes
         for source, partition in zip(self.sources, self._partitions, strict=True):
             if lacking := [
                 name for name in names if not (source.header.matching(name) or Header(partition).matching(name))

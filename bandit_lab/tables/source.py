@@ -25,13 +25,15 @@ class Dialect:
     sheet: str | int | None = None
 
     def __post_init__(self) -> None:
+        if self.separator in ("\\t", "tab"):
+            object.__setattr__(self, "separator", "\t")
         require(self.decimal_comma in (None, True, False), "decimal_comma must be true, false or null.")
         require(self.skip_bad_rows in (True, False), "skip_bad_rows must be true or false.")
         require(self.header is None or isinstance(self.header, bool), "header must be true, false or null.")
         require(
             self.separator is None
-            or (len(mark := str(self.separator)) == 1 and mark.isascii() and mark not in '"\r\n'),
-            f"separator must be a single character, not {self.separator!r}.",
+            or (isinstance(mark := self.separator, str) and len(mark) == 1 and mark.isascii() and mark not in '"\r\n'),
+            f"separator must be a single character or `tab`, not {self.separator!r}.",
         )
 
 
@@ -53,13 +55,16 @@ class Source(ABC):
     columns: list[str]
     index: Sequence[str] = ()
     """Columns that pandas used as an index. They are features only if they are named as such."""
-    notes: Sequence[str] = ()
     advice = ""
     """What to try if a column is not found."""
 
     @abstractmethod
     def blocks(self, positions: dict[str, int], bad: BadRows, size: int) -> Iterator[Rows]:
         """The columns at these positions, under these names, in blocks of at most `size` rows that are not empty."""
+
+    def notes(self) -> list[str]:
+        """What reading the file has shown."""
+        return []
 
     @functools.cached_property
     def header(self) -> Header:

@@ -53,7 +53,7 @@ class Table:
             names = [name for name in self._data_columns if not positions.issuperset(self.header.matching(name))]
             names = sorted(set(names), key=natural_order)
         else:
-            names = self._with_fields(named)
+            names = [name for name in self._with_fields(named) if name in named or not left_out.matching(name)]
         require(len(names) <= MAX_FEATURES, too_many_features(self.name))
         stay = Header(whole)
         unpacked = self._find_leaves([name for name in names if name not in self._parents and not stay.matching(name)])
@@ -96,13 +96,17 @@ class Table:
 
     def _with_fields(self, names: Sequence[str]) -> list[str]:
         """These names, where that of a struct, which is no column itself, stands for all its fields."""
-        found = []
-        for name in names:
-            fields = [] if self.header.matching(name) else sorted(self.header.below(name), key=natural_order)
-            found += fields or [name]
-            if not (fields or self.header.matching(name)):
-                self._column_of(name)
-        return found
+        return [field for name in names for field in self._fields_of(name)]
+
+    def _fields_of(self, name: str) -> list[str]:
+        if name in self._parents or self.header.matching(name):
+            return [name]
+        parent = nested.parent_of(name, self.header)
+        leaves = self._find_leaves([parent]).get(parent, []) if parent else []
+        known = Header([*self.header.names, *leaves])
+        if not (fields := sorted(known.below(name), key=natural_order)):
+            self._column_of(name)
+        return fields or [name]
 
     def _column_of(self, name: str) -> str:
         """The column that has this name, or the nested one that a name like `user.age` lies in."""
@@ -141,22 +145,23 @@ class Table:
     def _join(self, settings: JoinSettings, expected: Expected) -> None:
         self.require_columns(list(settings.keys))
         keys = list(settings.keys.values())
-        dialect = replace(self.dialect, sheet=None, header=None, separator=None, skip_bad_rows=False)
+        dialect = replace(self.dialect, sheet=None, header=None, separator=None)
         parts = Parts(settings.path, _with_labels(expected, keys), replace(dialect, **settings.dialect))
-        for name in (*keys, *(settings.columns or ())):
+        listed = [field for name in settings.columns or () for field in parts.header.below(name) or [name]]
+        for name in (*keys, *listed):
             parts.require_everywhere(name)
-        columns = [name for name in settings.columns or parts.data_columns if not Header(keys).matching(name)]
+        columns = [name for name in listed or parts.data_columns if not Header(keys).matching(name)]
         shared = [name for name in columns if self.header.matching(name)]
         require(
             not shared,
             f"{self.name} and {parts.name} both have a column {some(shared)}. "
             "List the columns to take from the second under `columns` in `join`, or rename one.",
         )
-        blocks = parts.blocks([*keys, *columns], BadRows(), block_size(len(columns)))
+        blocks = parts.blocks([*keys, *columns], bad := BadRows(dialect.skip_bad_rows), block_size(len(columns)))
         self._joins.append(join := Join(parts.name, settings.keys, blocks, columns))
         self._joined |= {at: (join, name) for at, name in enumerate(columns, len(self.header.names))}
         self.header, self._data_columns = Header([*self.header.names, *columns]), [*self._data_columns, *columns]
-        self._notes += parts.notes(columns)
+        self._notes += [*parts.notes(columns), *bad.notes()]
 
 
 def table_paths(parameters: Mapping[str, Any]) -> list[object]:

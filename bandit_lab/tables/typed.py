@@ -2,12 +2,14 @@
 
 import contextlib
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 
 from bandit_lab.tables.files import reading
@@ -118,7 +120,9 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         column = column.combine_chunks() if len(column) else pa.nulls(0, column.type)
     if pa.types.is_dictionary(column.type):
         column = plain(column.dictionary).take(column.indices)
-    if isinstance(column.type, pa.BaseExtensionType) or "binary" in str(column.type).partition("<")[0]:
+    if pa.types.is_run_end_encoded(column.type):
+        column = pc.run_end_decode(column)
+    if isinstance(column.type, pa.BaseExtensionType) or re.match(r"\w*(binary|interval)", str(column.type)):
         return pa.array([cell if cell is None else _printed(cell) for cell in column.to_pylist()], pa.string())
     if pa.types.is_floating(column.type):
         return column.cast(pa.float64())

@@ -36,7 +36,7 @@ class Sheet(Source):
         top = list(itertools.islice(rows, ROWS_SEARCHED))
         spelt = [list(map(_spelt, row)) for row in top]
         _, at = find_first_row(spelt, expected.names, dialect)
-        self.columns, self.notes, advice = name_columns(self.name, spelt[at], spelt[at + 1 :], dialect)
+        self.columns, self._notes, advice = name_columns(self.name, spelt[at], spelt[at + 1 :], dialect)
         at += dialect.header is not False
         self.advice, self._first_row = advice + others, sheet.start[0] + at + 1
         self._mark = DecimalMark(dialect.decimal_comma, expected.not_quantities)
@@ -44,6 +44,17 @@ class Sheet(Source):
         self._pieces = []
         while piece := list(itertools.islice(rows, _ROWS_AT_ONCE)):
             self._pieces.append(list(map(_numbers_and_text, zip(*piece, strict=True))))
+
+    def notes(self) -> list[str]:
+        used = {
+            at
+            for piece in self._pieces
+            for at, both in enumerate(piece)
+            if any(each.null_count < len(each) for each in both)
+        }
+        blank = [name for at, name in enumerate(self.columns) if name and at not in used]
+        advice = "If it holds formulas, open the workbook and save it, so that their values are stored."
+        return [*self._notes, *([f"{self.name}: column {some(blank)} is blank. {advice}"] if blank and used else [])]
 
     def blocks(self, positions: dict[str, int], bad: BadRows, size: int) -> Iterator[Rows]:
         for first, piece in zip(itertools.count(self._first_row, _ROWS_AT_ONCE), self._pieces, strict=False):

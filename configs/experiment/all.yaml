@@ -11,6 +11,7 @@ studies:
   - ope
   - reductions
   - missing_propensities
+  - decisions
   - rates
   - lemmas
   - vc

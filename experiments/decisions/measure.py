@@ -44,6 +44,13 @@ def revenue(rng: Generator, rows: int, lift: float = 0.0) -> Scenario:
     return frame.assign(reward=frame["reward"] * rng.lognormal(3, 1.5, rows)), {}
 
 
+def revenue_96_to_4(rng: Generator, rows: int) -> Scenario:
+    treated = rng.random(rows) < 0.96
+    frame = clicks(rng, treated, 0.1)
+    frame["reward"] *= rng.lognormal(3, 1.5, rows)
+    return frame, {"propensity": {TREATMENT: 0.96, CONTROL: 0.04}}
+
+
 def returning_users(rng: Generator, rows: int) -> Scenario:
     user = rng.permutation(rows) // VISITS
     treated, rates = coin(rng, user.max() + 1), rng.beta(1, 9, user.max() + 1)
@@ -82,7 +89,16 @@ def two_segments(rng: Generator, rows: int, lift: float = 0.1) -> Scenario:
 
 SCENARIOS: dict[str, Callable[..., Scenario]] = {
     each.__name__: each
-    for each in (independent_rows, revenue, returning_users, ramp_up, thompson_sampled, noise_features, two_segments)
+    for each in (
+        independent_rows,
+        revenue,
+        revenue_96_to_4,
+        returning_users,
+        ramp_up,
+        thompson_sampled,
+        noise_features,
+        two_segments,
+    )
 }
 
 
@@ -90,7 +106,12 @@ def decided(seed: int, scenario: str, rows: int, lift: float | None = None) -> l
     frame, settings = SCENARIOS[scenario](stream(seed, f"{scenario} {lift}"), rows, *([] if lift is None else [lift]))
     with _own_cache():
         found = evaluate(_log(frame, settings), seed)
-    row = {"recommend": found.recommend or "", "welch": _welch(frame), "guarded": _a_guard_fired(found.caveats)}
+    row = {
+        "scenario": scenario,
+        "recommend": found.recommend or "",
+        "welch": _welch(frame),
+        "guarded": _a_guard_fired(found.caveats),
+    }
     if scenario == "two_segments":
         # It has found them if it has just two segments, and gives nine people in ten their own action.
         is_right = found.policy and np.mean((found.policy.predict(frame) == TREATMENT) == (frame["age"] < 40)) >= 0.9
@@ -105,14 +126,20 @@ def daily_looks(seed: int, rows: int) -> list[dict]:
     with _own_cache():
         looks = (evaluate(log, seed, horizon=seen, interval="sequential", learn=[]).recommend for seen in days)
         recommend = next(filter(None, looks), "")
-    return [{"recommend": recommend, "welch": next(filter(None, (_welch(frame[:seen]) for seen in days)), "")}]
+    return [
+        {
+            "scenario": "daily_looks",
+            "recommend": recommend,
+            "welch": next(filter(None, (_welch(frame[:seen]) for seen in days)), ""),
+        }
+    ]
 
 
-def planned(seed: int, rows: int, multiple: int) -> list[dict]:
-    """A pilot with no effect plans a second test, which has the lift that was planned for."""
-    rng = stream(seed, f"planned {multiple}")
+def planned(seed: int, rows: int, place: int) -> list[dict]:
+    """A pilot with no effect plans a second test, which has the lift at this `place` in the plan."""
+    rng = stream(seed, f"planned {place}")
     with _own_cache():
-        plan = evaluate(_log(*independent_rows(rng, rows)), seed, baseline=CONTROL, learn=[]).plan.iloc[multiple]
+        plan = evaluate(_log(*independent_rows(rng, rows)), seed, baseline=CONTROL, learn=[]).plan.iloc[place]
         frame, _ = independent_rows(rng, int(plan["rows"]), plan["lift"])
         found = evaluate(_log(frame, {}), seed, baseline=CONTROL, learn=[])
     return [{"recommend": found.recommend or "", "welch": _welch(frame), "stated_power": plan["power"]}]

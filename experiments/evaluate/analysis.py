@@ -14,6 +14,7 @@ LOGGED, CONSTANT = "logged", "always:"
 MAX_DRAWN, MAX_PRINTED, MAX_METRICS_DRAWN = 40, 10, 8
 COLOURS = {"better": "#0072B2", "worse": "#D55E00", "unclear": "#777777", "": "#333333"}
 LEGEND = {"better": "clearly better", "worse": "clearly worse", "unclear": "could be chance"}
+SHOWN = ["policy", "metric", "lift", "low", "high", "relative", "verdict"]
 Found = dict[str, Any]
 
 
@@ -57,26 +58,31 @@ def decision(found: Found, report: Report, intervals: str) -> None:
     main = main.sort_values("high" if found["is_cost"] else "low", ascending=found["is_cost"], kind="stable")
     main = main.sort_values("policy", key=lambda names: importance(names, found["recommend"]), kind="stable")
     drawn, cut = shortlist(main[["policy"]], MAX_DRAWN)
-    caption = f"Each candidate less the baseline, with {intervals}. Colours allow for the number of candidates.{cut}"
+    caption = f"Each candidate less the baseline, per decision, with {intervals}. Colours allow for the number of candidates.{cut}"
     columns = min(len(metrics), MAX_METRICS_DRAWN, 3)
     shape = -(-min(len(metrics), MAX_METRICS_DRAWN) // columns), columns
     with report.figure("lifts", caption, *shape, (6.4 if columns == 1 else 4.2, 1.5 + 0.3 * len(drawn))) as axes:
         for at, (ax, metric) in enumerate(zip(axes, metrics[:MAX_METRICS_DRAWN], strict=False)):
             draw_lifts(drawn.merge(lifts[lifts["metric"] == metric]), ax, found["recommend"])
             better = "\n(lower is better)" if found["is_cost"] and at == 0 else ""
-            ax.set_xlabel(label(f"{metric} per decision, less that of {baseline}") + better)
+            ax.set_xlabel(label(f"lift in {metric} over {baseline}") + better)
             ax.tick_params(labelleft=at % columns == 0)
     if len(looks):
-        draw_looks(looks, report, f"{metrics[0]} per decision, less that of {baseline}", intervals)
-    ordered = pd.concat([main[["policy"]].merge(lifts[lifts["metric"] == metric]) for metric in metrics])
-    printed: bool | list[str] = (
-        ["policy", "metric", "lift", "low", "high", "relative", "verdict"] if len(ordered) <= MAX_DRAWN else False
-    )
-    report.table("lifts", ordered, f"Lifts over {baseline}, with {intervals}.", show=printed)
+        draw_looks(looks, report, f"lift in {metrics[0]} over {baseline}", intervals)
+    leading = shortlist(main[main["policy"].str.startswith((CONSTANT, "policy:"))], MAX_PRINTED)[0]["policy"]
+    leading = [found["recommend"], *leading, *main["policy"][main["policy"].str.startswith("learned:")][:1]]
+    guardrails = lifts[(lifts["policy"] == found["recommend"]) & (lifts["metric"] != metrics[0])]
+    shown = pd.concat([main[main["policy"].isin(leading)], guardrails])[SHOWN]
+    report.table("leading", shown, f"The leading lifts over {baseline}, with {intervals}.", show=True)
     if len(segments):
         caption = "Who gets what, and each segment's lift. Segments that were found in this log look a little too good."
         report.table("segments", segments, caption, show=len(segments) > 1)
     report.table("plan", plan, "The decisions in all that would detect each lift, in traffic like this log's.")
+    if found["baseline"] == LOGGED:
+        report.text("To measure the lifts against a control instead, name its action as evaluate.baseline.")
+    report.table(
+        "lifts", lifts, f"Every lift, with {intervals}. The corrected ones allow for the number of candidates."
+    )
 
 
 def importance(names: pd.Series, recommended: str | None) -> pd.Series:
@@ -98,7 +104,9 @@ def draw_lifts(lifts: pd.DataFrame, ax: Axes, recommended: str | None) -> None:
     if recommended:
         ax.get_yticklabels()[0].set_fontweight("bold")
     if lifts["verdict"].any():
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, handlelength=1, borderaxespad=0.1)
+        ax.legend(
+            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, title="against the baseline", title_fontsize="small"
+        )
     elif legend := ax.get_legend():
         legend.remove()
 

@@ -25,7 +25,7 @@ HEADERLESS = {"action": 0, "reward": 1, "propensity": "uniform"}
 HINTS = [
     ("arm;click;p;x\nA;1;1;950\nB;0;1;1.200\n", {}, "decimal_comma=true", {"decimal_comma": True}, [1, 0], [950, 1200]),
     (
-        "arm\tclick\tp\tx\nA\t1\t1\t2.500\nB\t0\t1\t1.200\n",
+        "arm;click;p;x\nA;1;1;2.500\nB;0;1;1.200\n",
         {},
         "decimal_comma=false",
         {"decimal_comma": False},
