@@ -59,6 +59,7 @@ def measure() -> list[dict]:
         ("Peak memory of the evaluating process, 1M rows", megabytes, "MB"),
         ("Peak memory of the evaluating process, 10M rows", more, "MB"),
         (f"{work}, 1M rows, with all 20 constant policies too", constants, "s"),
+        ("A whole decision with the defaults, 20 actions, 1M rows", _seconds_with_the_defaults(MILLION), "s"),
     ]
     return [dict(zip(("work", "value", "unit"), row, strict=True)) for row in rows]
 
@@ -74,6 +75,13 @@ def _seconds_and_megabytes(rows: int, constants: int) -> tuple[float, float]:
         start = time.perf_counter()
         evaluate(SimulatedLog(rows), reward_model=mean_rewards, learn=[], constants=constants)
         return time.perf_counter() - start, peak_megabytes()
+
+
+def _seconds_with_the_defaults(rows: int) -> float:
+    with threadpool_limits(1):
+        start = time.perf_counter()
+        evaluate(SimulatedLog(rows))
+        return time.perf_counter() - start
 
 
 def _bootstrap_seconds(rows: int) -> float:

@@ -40,10 +40,10 @@ class TableReader:
         dialect = Dialect(log.encoding, log.decimal_comma, log.skip_bad_rows, log.header, log.separator, log.sheet)
         self.table = table = Table(log.path, expected, dialect, log.join)
         table.require_columns(roles.columns)
-        outcomes = [roles.action, roles.reward, *as_names(roles.propensities.column)]
+        outcomes = [roles.action, roles.reward, *as_names(roles.propensities.column), *as_names(roles.count)]
         for at, name in enumerate(outcomes):
             clash = any(table.same_column(name, other) for other in (*outcomes[:at], *(named or [])))
-            require(not clash, f"Column {name!r} can be only one of action, reward, propensity and feature.")
+            require(not clash, f"Column {name!r} can be only one of action, reward, propensity, count and feature.")
         never = Header([*as_names(roles.unit), *roles.metrics])
         named = named and [name for name in named if not never.matching(name)]
         taken = [*roles.columns, *self.keep, *as_names(log.ignore)]

@@ -58,7 +58,7 @@ def decision(found: Found, report: Report, intervals: str) -> None:
     main = main.sort_values("high" if found["is_cost"] else "low", ascending=found["is_cost"], kind="stable")
     main = main.sort_values("policy", key=lambda names: importance(names, found["recommend"]), kind="stable")
     drawn, cut = shortlist(main[["policy"]], MAX_DRAWN)
-    caption = f"Each candidate less the baseline, per decision, with {intervals}. Colours allow for the number of candidates.{cut}"
+    caption = f"The lifts per decision, with {intervals}. Colours allow for the number of candidates.{cut}"
     columns = min(len(metrics), MAX_METRICS_DRAWN, 3)
     shape = -(-min(len(metrics), MAX_METRICS_DRAWN) // columns), columns
     with report.figure("lifts", caption, *shape, (6.4 if columns == 1 else 4.2, 1.5 + 0.3 * len(drawn))) as axes:

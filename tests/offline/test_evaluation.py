@@ -44,8 +44,8 @@ def by_age(rows):
 
 def test_it_finds_a_better_policy_that_works_on_new_rows(clicks):
     found = evaluate(log_of(clicks))
-    assert found.answer.startswith("The best-supported policy is learned:")
-    assert "Among the constant policies" in found.answer and found.answer.endswith("clearly beats always:007.")
+    assert found.recommend == "learned:tree" and set(found.diagnostics["rows"]) == {3000}
+    assert found.answer.startswith("Personalise: give video where age ≤ 39.5; text where age > 39.5.")
     assert (found.warnings, set(found.features)) == ((), {"age", "city=lima", "city=oslo"})
     for policy, truth in {"uniform": 0.8 / 3, "logged": 0.3, "always:007": 0.1, "always:video": 0.35}.items():
         assert all(holds(estimate(found, policy, name), truth) for name in ("ips", "snips", "dm", "dr"))
@@ -193,7 +193,7 @@ def test_a_second_outcome_among_the_features_is_named(clicks, share):
     rng = np.random.default_rng(1)
     spend = clicks["click"] * (rng.random(3000) < share) * rng.lognormal(size=3000)
     found = evaluate(log_of(clicks.assign(spend=spend)), learn=[])
-    assert "spend" in found.features and warned(found, "given away by 'spend'.")
+    assert "spend" not in found.features and warned(found, "'spend'") and "'spend'" in found.answer
 
 
 def test_costs_become_rewards(tmp_path):

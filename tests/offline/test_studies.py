@@ -23,7 +23,7 @@ def test_evaluate_answers_and_keeps_labels_as_text(clicks, tmp_path):
     model = "evaluate.reward_model={_target_:sklearn.tree.DecisionTreeRegressor,max_depth:2}"
     options = [f"environment.path='{tmp_path}/clicks.csv'", *COLUMNS, model, "evaluate.clip=3"]
     printed = run(tmp_path / "out", "experiment=evaluate", *options)
-    assert "The best-supported policy is learned:" in printed and labels["text"] in printed
+    assert "Personalise: give <script>x</script> where" in printed and labels["text"] in printed
     estimates = pd.read_csv(tmp_path / "out/estimates.csv")
     assert list(estimates) == ["policy", "estimator", "value", "low", "high", "ess"]
     assert set(estimates["estimator"]) == {"ips", "snips", "dm", "dr", "clipped_ips", "switch_dr"}

@@ -8,9 +8,10 @@ import pytest
 from bandit_lab import compose, run
 from bandit_lab.core.presets import preset_names
 
-pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
+pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp", "rough_figures")
 STUDIES = compose("experiment=all")["studies"]
 TINY = {
+    "decisions": ["cases.no_effect.measure.rows=400", "cases.planned.measure.place=0"],
     "open_bandit": ["horizon=1500"],
     "stress": ["stress.generations=1", "stress.population=5", "stress.search_seeds=3"],
 }

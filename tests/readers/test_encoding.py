@@ -2,6 +2,7 @@ import copy
 import json
 import pickle
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -158,3 +159,19 @@ def test_nested_cells_are_found_however_late_they_start_and_bands_stay_categorie
     assert "row 2, column 'z'" in note
     with pytest.raises(BanditError, match="over 5,000 features"):
         log_of(x=[[0] * 20_000]).describe()
+
+
+def test_a_number_that_has_a_type_has_no_decimal_comma():
+    records = [{"arm": "A", "click": 0, "p": 1, "x": x, "y": y} for x, y in ((1.125, "0,5"), (2.375, "1,5"))]
+    frame = pd.DataFrame(records).assign(x=[Decimal("1.125"), Decimal("2.375")])
+    for path in (
+        write("log.json", json.dumps(records)),
+        write("log.jsonl", "\n".join(map(json.dumps, records))),
+        frame,
+    ):
+        assert whole(table_log(path, decimal_comma=True, standardise=False)).contexts[0] == [1.125, 0.5, 1]
+
+
+def test_an_object_named_as_a_feature_does_not_bring_in_the_reward():
+    lines = "\n".join(json.dumps({"arm": "A", "p": 1, "o": {"click": n, "k": n}}) for n in range(2))
+    assert table_log(write("log.jsonl", lines), reward="o.click", features=["o"]).describe().features[:-1] == ("o.k",)

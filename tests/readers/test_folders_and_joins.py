@@ -105,3 +105,18 @@ def test_labels_may_be_joined_too():
 def test_a_manifest_finds_the_second_table_from_any_folder():
     join = compose("environment=log", "environment.join={path:rewards.csv,key:id}")["environment"]["join"]
     assert join == {"path": str(Path.cwd() / "rewards.csv"), "key": "id"}
+
+
+def test_linked_partitions_count_and_empty_or_unfinished_parts_do_not():
+    for part in ("real/c=1/a.csv", "log/c=2/a.csv", "log/_temporary/a.csv"):
+        Path(part).parent.mkdir(parents=True)
+        write(part, "arm,click,p\nA,1,1\n")
+    write("log/c=2/b.csv", "")
+    Path("log/c=1").symlink_to("../real/c=1")
+    assert [table_log(path).describe().events for path in ("log", "log/**/*.csv", "log/*")] == [2, 2, 2]
+
+
+def test_the_files_of_a_second_table_may_differ_in_their_decimal_mark():
+    write("z1.csv", "id;z\n1;1,5\n"), write("z2.csv", "id,z\n2,2.125\n")
+    log = csv_log("id,arm,click,p\n1,A,1,1\n2,A,1,1\n", join={"path": "z*.csv", "key": "id"}, standardise=False)
+    assert whole(log).contexts == [[1.5, 1], [2.125, 1]]

@@ -152,3 +152,17 @@ def test_any_text_can_be_quoted(text):
 def test_a_key_typed_without_its_group_is_given_it():
     with pytest.raises(BanditError, match=r"Write environment\.header="):
         compose("environment=log", "header=false")
+
+
+def test_a_point_between_tabs_that_nothing_confirms_is_read_with_a_note():
+    log = csv_log("arm\tclick\tp\tx\nA\t1\t1\t2.500\nB\t0\t1\t1.200\n", standardise=False, separator="tab")
+    assert whole(log).contexts[0] == [2.5, 1] and "decimal_comma=true" in log.describe().notes[0]
+
+
+def test_with_no_header_sparse_rows_stay_and_a_separator_is_not_guessed():
+    settings = HEADERLESS | {"header": False, "missing_reward": 0}
+    assert whole(csv_log("A,\nB,\nA,1\n", **settings)).rewards == [0, 0, 1]
+    assert whole(csv_log("1\t0\t1,9,3,4\n2\t1\t5,2,1,6\n", **settings, ignore=[2])).actions == ["1", "2"]
+    with pytest.raises(BanditError, match="Say which with `separator`"):
+        csv_log("1,1,1|0|2|3\n0,0,0|1|2|3\n", **settings).describe()
+    assert whole(csv_log("1,1,1|0|2|3\n0,0,0|1|2|3\n", **settings, separator=",")).rewards == [1, 0]
