@@ -20,7 +20,9 @@ class PropensityAudit:
         self.smallest_propensity, self.largest_weight = math.inf, 0.0
         self.inverse_pools = self.weights = self.squared_weights = self.ratios = self.squared_ratios = 0.0
         self.counts, self.expected, self.inverse_propensities = np.zeros((3, len(actions)))
-        self.propensities = 0.0
+        self.propensities, self.adjacent_units = 0.0, 0
+        self.shares = np.zeros(len(actions))
+        """The propensity of each action, or NaN once one has varied."""
         self.weights_of_units = np.zeros(UNIT_GROUPS)
 
     def add(self, events: Events, details: Details) -> None:
@@ -37,6 +39,10 @@ class PropensityAudit:
         self.squared_weights += float((np.square(weights) / (1 if details.counts is None else details.counts)).sum())
         if details.units is not None:
             self.weights_of_units += np.bincount(details.units % UNIT_GROUPS, weights, UNIT_GROUPS)
+            self.adjacent_units += int(np.sum(details.units[1:] == details.units[:-1]))
+        unseen = self.shares[events.actions] == 0
+        self.shares[events.actions[unseen]] = events.propensities[unseen]
+        self.shares[events.actions[self.shares[events.actions] != events.propensities]] = np.nan
         self.propensities += float(weights @ events.propensities)
         self.inverse_propensities += np.bincount(events.actions, weights / events.propensities, len(self.actions))
         with np.errstate(over="ignore"):
@@ -60,11 +66,15 @@ class PropensityAudit:
                 f"The propensities look like the probability of action {quoted(action)} on every row, and not that "
                 f"of the row's own action. If so, set propensity_of={action!r}."
             ]
-        return self._uneven_counts() if self.uniform else self._odd_mean_weight()
+        if self.uniform:
+            return self._uneven_counts(self.expected, "The log is said to be uniform")
+        if self._has_fixed_shares:
+            return self._uneven_counts(self.shares * self.weights, "The propensities give fixed shares")
+        return self._odd_mean_weight()
 
     def action_of_propensities(self) -> str | None:
         """Of two actions, the one that is shown as often as the propensities say, if the other's weights are off."""
-        if len(self.actions) != 2 or self.uniform or self.pool_size != 2:
+        if len(self.actions) != 2 or self.uniform or self.pool_size != 2 or self._has_fixed_shares:
             return None
         noise, errors = 1 / math.sqrt(self._effective_events), np.abs(self.inverse_propensities / self.weights - 1)
         weight_noise = noise * math.sqrt(4 * self.squared_ratios / self.weights)
@@ -76,21 +86,25 @@ class PropensityAudit:
         return self.actions[action] if is_its_share and is_shown and is_off else None
 
     @property
+    def _has_fixed_shares(self) -> bool:
+        return self.pool_size == len(self.actions) and abs(self.shares.sum() - 1) < ROUNDING
+
+    @property
     def _effective_events(self) -> float:
         return self.weights**2 / max(self.squared_weights, float(np.square(self.weights_of_units).sum()))
 
-    def _uneven_counts(self) -> list[str]:
-        """Chernoff's bound on each action's count, so that a truly uniform log is rarely flagged."""
-        seen, due = (np.clip(counts / self.weights, 1e-15, 1 - 1e-15) for counts in (self.counts, self.expected))
+    def _uneven_counts(self, expected: np.ndarray, claim: str) -> list[str]:
+        """Chernoff's bound on each action's count, so that a sound log is rarely flagged."""
+        seen, due = (np.clip(counts / self.weights, 1e-15, 1 - 1e-15) for counts in (self.counts, expected))
         surprise = self._effective_events * (seen * np.log(seen / due) + (1 - seen) * np.log((1 - seen) / (1 - due)))
         odd = surprise > math.log(2 * len(self.actions) / FALSE_ALARMS)
         if not odd.any():
             return []
         worst = int(np.where(odd, seen - due, -np.inf).argmax())
         return [
-            f"The log is said to be uniform, but action {quoted(self.actions[worst])} fills {self.counts[worst]:,.0f} "
-            f"of {self.weights:,.0f} events, where about {self.expected[worst]:,.0f} are expected. "
-            "If it is not uniform, or actions come and go without a pool, every estimate is biased. "
+            f"{claim}, but action {quoted(self.actions[worst])} fills {self.counts[worst]:,.0f} "
+            f"of {self.weights:,.0f} events, where about {expected[worst]:,.0f} are expected. "
+            "If that is not so, or actions come and go without a pool, every estimate is biased. "
             "As `propensity`, give the shares that were intended, as in {a: 0.9, b: 0.1}, or else `estimate`."
         ]
 

@@ -172,6 +172,7 @@ def _write(log: Conversion, checksum: str, folder: Path) -> None:
         notes=(*log.notes, *audit.notes()),
         doubts=tuple(audit.notes()),
         has_wrong_propensities=audit.action_of_propensities() is not None,
+        is_grouped_by_unit=audit.adjacent_units > audit.events / 4,
         **log.info,
     )
     stored = {"info": dataclasses.asdict(info), "extras": log.extras, "stamps": _stamps(folder)}

@@ -76,6 +76,8 @@ class LogInfo:
     """False if `reward_range` only holds the rewards that were seen."""
     has_counts: bool = False
     unit: str | None = None
+    is_grouped_by_unit: bool = False
+    """Whether the rows of a unit tend to follow each other."""
     time_is_date: bool = False
     metrics: dict[str, Sequence[float]] = field(default_factory=dict)
     """The range of each further outcome."""

@@ -55,22 +55,26 @@ class ReturningUsers:
             codes = _codes(pieces)
             sizes = np.bincount(codes)
             returning = (sizes[codes] > 1) & np.asarray(pc.not_equal(pa.chunked_array(pieces), ""))
-            if len(sizes) < MIN_IDS or returning.sum() < max(MIN_RETURNING_ROWS, MIN_RETURNING_SHARE * len(codes)):
+            if returning.sum() < max(MIN_RETURNING_ROWS, MIN_RETURNING_SHARE * len(codes)):
                 continue
             # A copy of the action keeps to it too, but has no more values than there are actions.
-            sticky = len(sizes) > 3 * (actions.max() + 1) and self._keep_their_action(codes, actions, returning)
-            # Without propensities, a number that decides the action may be what the logger went by, which must stay.
-            if is_named_like_an_id(name) or (sticky and (known_propensities or numbers(pieces[0])[1].any())):
-                found[name] = sticky
+            is_named, n_actions = is_named_like_an_id(name), actions.max() + 1
+            enough = 2 * n_actions + 1 if is_named else max(MIN_IDS, 3 * n_actions + 1)
+            sticky = bool(len(sizes) >= enough) and self._keep_their_action(codes, actions, returning)
+            # Without propensities, a column may be what the logger went by, and then it must stay a feature.
+            if sticky and (is_named or known_propensities or numbers(pieces[0])[1].any()):
+                found[name] = True
+            elif is_named and known_propensities and len(sizes) >= MIN_IDS:
+                found[name] = False
         return found
 
     def _keep_their_action(self, codes: Ints, actions: Ints, returning: np.ndarray) -> bool:
-        """Whether two rows of one id agree on the action at least halfway from as often as chance to always."""
+        """Whether two rows of one id agree on the action nearly always, and far more often than by chance."""
         _, pairs, alike = np.unique(codes << 32 | actions, return_inverse=True, return_counts=True)
         agreement = np.mean((alike[pairs] - 1)[returning] / (np.bincount(codes)[codes] - 1)[returning])
         chance = max(np.square(np.bincount(actions) / len(actions)).sum(), sum(self._propensities) / len(actions))
         noise = math.sqrt(2 * chance * max(1 - chance, 0) / returning.sum())
-        return bool(agreement - chance > max((1 - chance) / 2, 4 * noise, 1e-9))
+        return bool(agreement - chance > max(0.85 * (1 - chance), 4 * noise, 1e-9))
 
 
 def _may_hold_ids(name: str, column: pa.Array) -> bool:

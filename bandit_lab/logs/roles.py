@@ -86,7 +86,9 @@ class Roles:
         if self.unit:
             check(~blank(rows.column(self.unit)), self.unit, "does not name a unit")
         rewards = self._outcome(self.reward, check)
-        metrics = np.column_stack([self._outcome(name, check) for name in self.metrics]) if self.metrics else None
+        metrics = (
+            np.column_stack([self._metric(name, rows, check.valid) for name in self.metrics]) if self.metrics else None
+        )
         propensities, weights = self._propensities(check), self._weights(check)
         details = Details(self._counts(rewards, check), None, self._times(check), metrics)
         pools = None
@@ -104,6 +106,15 @@ class Roles:
             check(~missing, name, "is not a finite number", "If it means that nothing happened, set missing_reward=0.")
         values = np.where(missing, self.missing_reward or 0.0, values)
         check(np.abs(values) <= MAX_MAGNITUDE, name, "is not a finite number")
+        return values
+
+    def _metric(self, name: str, rows: Rows, valid: np.ndarray) -> Floats:
+        """A row is never skipped for a metric, which would change the reward's own result."""
+        values, missing = _rewards(rows, name)
+        values = np.where(missing, 0.0, values) if self.missing_reward == 0 else values
+        if (wrong := valid & ~(np.abs(values) <= MAX_MAGNITUDE)).any():
+            advice = " If it means that nothing happened, set missing_reward=0." * bool(missing[wrong.argmax()])
+            raise BanditError(rows.fault(wrong, name, "is not a finite number") + advice)
         return values
 
     def _propensities(self, check: _Checks) -> Floats | None:

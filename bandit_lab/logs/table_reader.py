@@ -51,7 +51,9 @@ class TableReader:
         spoken_for = Header([*roles.columns, *as_names(log.ignore)])
         ids = (name for name in table.header.names if is_named_like_an_id(name) and not spoken_for.matching(name))
         unique = (name for name in ids if len(table.header.matching(name)) == 1)
-        self.possible_ids = [] if roles.unit or roles.count else list(dict.fromkeys([*self.features, *unique]))
+        self.possible_ids = (
+            [] if roles.unit else list(dict.fromkeys([*([] if roles.count else self.features), *unique]))
+        )
 
     def convert(self, scratch: Path) -> Conversion:
         roles, table, bad = self.roles, self.table, BadRows(self.table.dialect.skip_bad_rows)
@@ -63,7 +65,10 @@ class TableReader:
         for block in self._parsed_rows(bad, self.possible_ids):
             labels.add(block.rows.column(roles.action) if block.pools is None else block.pools.flatten())
             fitter.add(block.rows)
-            users.add(block.rows, block.propensities)
+            # A row that counts several decisions of one id repeats that id.
+            counts = block.details.counts
+            twice = block if counts is None else block.take(np.arange(len(counts)).repeat(ints(counts.clip(max=2))))
+            users.add(twice.rows, twice.propensities)
             extent.add(block)
         table.require_rows(extent.rows, bad)
         actions, notes = self._actions(labels), [*self._notes(), *bad.notes(), *labels.notes()]

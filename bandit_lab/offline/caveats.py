@@ -7,6 +7,7 @@ import numpy as np
 
 from bandit_lab.offline.decision import Decision
 from bandit_lab.offline.lifts import Outcome
+from bandit_lab.offline.planning import FEW_UNITS
 from bandit_lab.offline.wording import called, joined
 from bandit_lab.supervised.fitting import costing_caveat
 
@@ -30,6 +31,16 @@ def on_the_verdict(decision: Decision) -> Iterator[str]:
             "if the features were known before the action, and include all that swayed the logger. The intervals do "
             "not allow for that model's error."
         )
+    if (units := decision.scores.lifts().scores.units) < FEW_UNITS:
+        yield f"There are only about {units} different values of {info.unit!r}, so only a very large lift could show."
+    if info.has_counts:
+        sample = traffic.sample.batch
+        is_fraction = (sample.rewards + traffic.action_costs[sample.actions]).round(9) % 1 > 0
+        if sample.counts @ (is_fraction & (sample.counts > 1)) > sample.counts.sum() / 2:
+            yield (
+                f"Every decision of a row is taken to earn exactly its {info.reward_name!r}. If that is a rate or an "
+                "average, the intervals are far too narrow. Give the number of clicks as `successes` instead."
+            )
     if traffic.options.interval == "normal":
         yield "Normal intervals are too narrow when rewards are rare or weights are heavy."
     if decision.recommend is None and info.range_is_known and traffic.options.uses_sample:
@@ -48,7 +59,10 @@ def on_the_rest(decision: Decision) -> Iterator[str]:
     candidates, traffic = decision.scores.candidates, decision.scores.traffic
     info, options = traffic.info, traffic.options
     if info.pool_size < len(info.actions) - 1e-6 and options.constants:
-        yield "The pool of actions changes. Where its action is not on offer, an always: policy plays uniformly."
+        yield (
+            "The pool of actions changes. Where its action is not on offer, an always: policy plays uniformly. A saved "
+            "policy plays its next best if `predict` is told what is `available`, and its SQL knows of no pools."
+        )
     if 0 < options.constants < len(info.actions):
         yield f"Only the {options.constants:,} commonest of {len(info.actions):,} actions have an always: policy."
     if options.reductions and not candidates.learned:

@@ -1,16 +1,25 @@
 """A policy tree's conditions on the log's raw columns, in words and in standard SQL."""
 
+import re
 from collections.abc import Sequence
 
 from bandit_lab.offline.policy_tree import Path, Split, Tree, segments_of
 from bandit_lab.tables.encoder import Encoder, NumberColumn, TextColumn
 
 # How a database may spell what the log spelt otherwise.
-_TRUTH_VALUES = {"true": "1", "false": "0"}
+_TRUTH_VALUES = dict.fromkeys(("true", "t", "yes", "y"), ("true", "1")) | dict.fromkeys(
+    ("false", "f", "no", "n"), ("false", "0")
+)
 
 
 def in_words(path: Path, features: Sequence[str], encoder: Encoder | None) -> str:
-    return " and ".join(_words(*step, features, encoder) for step in _needed(path)) or "everyone"
+    steps = _needed(path)
+    if encoder:  # One category rules out the others.
+        columns = [encoder.column_of(split.feature)[0] for split, _ in steps]
+        if len(steps) == 2 and columns[0] is columns[1] and isinstance(columns[0], TextColumn):
+            steps = tuple(step for step in steps if step[1]) or steps
+    words = " and ".join(_words(*step, features, encoder) for step in steps) or "everyone"
+    return re.sub(r"(?s)^(.+) is not missing and \((\1 .*) or missing\)$", r"\2", words)
 
 
 def as_sql(tree: Tree, actions: Sequence[str], encoder: Encoder | None) -> str:
@@ -54,8 +63,8 @@ def _sql(split: Split, is_above: bool, encoder: Encoder) -> str:
         return f"COALESCE({name}, {column.mean!r}) {'>' if is_above else '<='} {split.raw_threshold!r}"
     category = column.categories[which]
     spellings = [category, *column.spellings.get(category, ())]
-    if set(column.categories) <= {"", *_TRUTH_VALUES} and category:
-        spellings.append(_TRUTH_VALUES[category])
+    if category and set(column.categories) <= {"", *_TRUTH_VALUES} and len(set(column.categories) - {""}) <= 2:
+        spellings += _TRUTH_VALUES[category]
     elif category.isdecimal() and f"{category}.0" not in column.categories:
         spellings.append(f"{category}.0")
     # Some databases lower only ASCII letters, so each spelling in the log is listed, and lowered in the same way.

@@ -58,7 +58,7 @@ class Decision:
         candidates, info = self.scores.candidates, self.scores.traffic.info
         mixtures = {UNIFORM} if info.uniform else set()
         if len(candidates.constants) == info.pool_size == len(info.actions):
-            mixtures = {UNIFORM, LOGGED} if self._logs_fixed_shares else {UNIFORM}
+            mixtures = {UNIFORM, LOGGED} if self.logs_fixed_shares else {UNIFORM}
         left_out = {*mixtures, *candidates.learned, *self.barred, *self.overweight}
         return [name for name in candidates.names if name not in left_out and self.scores.diagnoses[name].matched]
 
@@ -71,7 +71,8 @@ class Decision:
     def best(self, names: Sequence[str]) -> str | None:
         """The one whose value has the highest lower bound."""
         how = self.scores.options.how(None, self.scores.lifts().scores.decisions)
-        return max(names, key=lambda name: self.scores.estimates[name].estimate("dr", *how).low, default=None)
+        # The constant policies come last, and so win a tie.
+        return max(reversed(names), key=lambda name: self.scores.estimates[name].estimate("dr", *how).low, default=None)
 
     def confidence_of(self, name: str) -> float:
         """The level of this candidate's interval against the baseline, corrected for the distinct candidates."""
@@ -100,7 +101,7 @@ class Decision:
         interval that allows for stopping at any time.
         """
         constants, options = self.scores.candidates.constants, self.scores.options
-        if name not in constants or options.interval == SEQUENTIAL or self._logs_fixed_shares:
+        if name not in constants or options.interval == SEQUENTIAL or self.logs_fixed_shares:
             return True
         anytime = anytime_confidence(self.confidence_of(name), self.scores.diagnoses[name].rows, options.planned_rows)
         others = constants.keys() - {name}
@@ -127,7 +128,7 @@ class Decision:
         return [name for name in self.scores.candidates.learned if name not in (self.baseline, *self.overweight)]
 
     @cached_property
-    def _logs_fixed_shares(self) -> bool:
+    def logs_fixed_shares(self) -> bool:
         traffic = self.scores.traffic
         if traffic.info.uniform:
             return True

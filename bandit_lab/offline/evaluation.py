@@ -123,7 +123,9 @@ def _opened(log: Log, options: EvaluationOptions) -> tuple[SuppliedPolicies, lis
 
 def _evaluation(decision: Decision, findings: guards.Findings, uses_features: bool) -> Evaluation:
     scores, info = decision.scores, decision.scores.traffic.info
-    is_withheld = findings.rule_out_a_verdict or bool(info.uniform and info.doubts and decision.overweight)
+    is_withheld = findings.rule_out_a_verdict or bool(
+        info.doubts and decision.overweight and decision.logs_fixed_shares
+    )
     recommend, wins, traffic = (None, [], None) if is_withheld else (decision.recommend, decision.wins, plan(decision))
     segments = segment_gains(scores, recommend) if recommend else []
     # Once the cause is known, its symptoms would only mislead.

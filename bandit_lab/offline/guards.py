@@ -14,7 +14,7 @@ from bandit_lab.offline.sampling import Traffic
 from bandit_lab.offline.wording import joined
 from bandit_lab.tables.names import as_names, loosely, quoted
 
-_TIME_NAME = re.compile(r"(event|log|created|sent)?(date|day|week|month|dt|ts|at|time|datetime|timestamp)")
+_TIME_NAME = re.compile(r".*(date|day|week|month|datetime|timestamp|edat)|(event|log|sent)?(dt|ts|at|time)")
 _ALLOW_FOR_TIME = "Give each row's propensity, or set propensity=estimate with a `time` column, which allows for time."
 
 
@@ -30,10 +30,13 @@ def with_returning_users(log: Log) -> tuple[Log, list[str]]:
     """The log with any id that repeats out of its features, and as its unit if the actions keep to it."""
     if not (isinstance(log, TableLog) and (ids := log.describe().repeated_ids)):
         return log, []
-    unit, listed = next((name for name in ids if ids[name]), None), set(map(loosely, as_names(log.features)))
+    unit, listed = (
+        next((name for name in ids if ids[name]), None),
+        set(map(loosely, [*as_names(log.features), *as_names(log.categorical)])),
+    )
     caveats = []
     if unit and loosely(unit) in listed:
-        advice = "the intervals are too narrow. Take it out of `features`, and name it as `unit`."
+        advice = "the intervals are too narrow. Take it out of `features` and `categorical`, and name it as `unit`."
         return log, [f"Column {unit!r} is an id that repeats, and each id keeps its action, so {advice}"]
     if unit:
         caveats.append(
@@ -98,7 +101,8 @@ def inspect(traffic: Traffic, table: TableLog | None, uses_features: bool) -> Fi
             predictive,
             "predicts the randomised action, so it seems to be an outcome",
             "predict the randomised action, so they seem to be outcomes",
-            "List an outcome under `metrics`. If it was known before the action, the propensities are wrong.",
+            "List an outcome under `metrics`. If it was known before the action, then the propensities are wrong, and "
+            "this verdict may be too: set propensity=estimate.",
         )
         flag(
             suspects.giving_away(sample.contexts.features, sample.rewards + traffic.action_costs[sample.actions]),

@@ -60,14 +60,14 @@ def policy_of(scores: Scores, name: str) -> LearnedPolicy | None:
 
 
 def digest_of(traffic: Traffic, rows: int) -> str:
-    """Of the first rows' actions and rewards, so that a log is known again in another format, or when it has grown."""
+    """Of the first rows' actions and rewards, so that a log is known in another format or order, or once grown."""
     labels = floats([int.from_bytes(hashlib.sha256(label.encode()).digest()[:6]) for label in traffic.info.actions])
-    digest = hashlib.sha256()
+    pairs = []
     for events in traffic.log.events(traffic.seed):
-        digest.update(np.column_stack([labels[events.actions], events.rewards.astype(np.float32)])[:rows].tobytes())
+        pairs.append((labels[events.actions] + 1j * events.rewards.astype(np.float32))[:rows])
         if (rows := rows - len(events.actions)) <= 0:
             break
-    return digest.hexdigest()
+    return hashlib.sha256(np.sort(np.concatenate(pairs)).tobytes()).hexdigest()
 
 
 def _policy(models: FittedModels, rule: DeterministicPolicy, learned_from: tuple[int, str] | None) -> LearnedPolicy:

@@ -46,7 +46,8 @@ class LearnedPolicy:
         features = self._encoder.encode(rows) if self._encoder and is_table(rows) else floats(rows)
         require(
             features.shape[1:] == (len(self.features),) and np.isfinite(features).all(),
-            f"Give a DataFrame of the log's columns, or rows of {len(self.features)} finite encoded features.",
+            f"Give rows of {len(self.features)} finite encoded features"
+            + (", or a DataFrame of the log's columns." if self._encoder else "."),
         )
         if self._encoder and self._encoder.unused:
             features = features * [source not in self._encoder.unused for source in self._encoder.sources]

@@ -46,6 +46,11 @@ class PairedScores:
             self._cubes += (heavy * s) @ s.T
 
     @property
+    def units(self) -> float:
+        """How many groups of units have rows. Without units there is no limit."""
+        return np.inf if self._by_unit is None else int(np.count_nonzero(self._by_unit[-1]))
+
+    @property
     def weight(self) -> float:
         return float(self._totals[-1])
 

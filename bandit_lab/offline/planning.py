@@ -10,6 +10,7 @@ from bandit_lab.offline.decision import Decision
 from bandit_lab.offline.options import CONSTANT
 
 POWER = 0.8
+FEW_UNITS = 20
 MULTIPLES = (2, 1, 1 / 2, 1 / 4, 1 / 10)
 
 
@@ -22,7 +23,10 @@ class Plan(NamedTuple):
 
 
 def plan(decision: Decision) -> Plan | None:
-    """The traffic is taken to be like the log's: the same shares, and as many rows for each unit."""
+    """The traffic is taken to be like the log's: the same shares, and as many rows for each unit.
+
+    None if the log is too small to show its own noise, or to detect any lift that is possible.
+    """
     scores, baseline = decision.scores, decision.baseline
     names = [name for name in decision.contenders if name != baseline and scores.diagnoses[baseline].matched]
     if (name := decision.best(names)) is None:
@@ -31,7 +35,7 @@ def plan(decision: Decision) -> Plan | None:
     seen, size, confidence = lifts.scores.decisions, lifts.outcome.click_size, decision.confidence_of(name)
     variance, (padding, _) = seen * lifts.standard_error(name, baseline) ** 2, lifts.padding(name, baseline)
     padding *= scores.options.interval != "normal"
-    if not (variance or padding):
+    if not variance or lifts.scores.units < FEW_UNITS:
         return None
 
     def variance_at(lift: float) -> float:
@@ -56,6 +60,8 @@ def plan(decision: Decision) -> Plan | None:
 
     roughly = shortfall(0, seen)
     detectable = brentq(shortfall, 0, 1e6 * roughly, args=(seen,), xtol=1e-9 * roughly)
+    if lifts.outcome.typical is None and lifts.value(baseline) + detectable > lifts.outcome.high:
+        return None
     lifts_planned = (_rounded(multiple * detectable, 2) for multiple in MULTIPLES)
     return Plan(name, detectable, {lift: rows_for(lift) for lift in lifts_planned})
 

@@ -12,6 +12,7 @@ from bandit_lab.errors import require_choice
 from bandit_lab.logs.log import Log, LogInfo
 from bandit_lab.offline.batch import Contexts, LoggedBatch, Mask, cut, join
 from bandit_lab.offline.options import EvaluationOptions
+from bandit_lab.tables.labels import as_label
 
 SAMPLE_NUMBERS = 16_000_000
 
@@ -49,7 +50,9 @@ class Traffic:
 
     @cached_property
     def action_costs(self) -> Floats:
-        costs = {str(action).strip(): cost for action, cost in (self.options.action_costs or {}).items()}
+        costs = {
+            as_label(action, self.info.actions): cost for action, cost in (self.options.action_costs or {}).items()
+        }
         for action in costs:
             require_choice("action under action_costs", action, self.info.actions)
         return floats([costs.get(action, 0) for action in self.info.actions])

@@ -21,6 +21,7 @@ from bandit_lab.offline.paired import PairedScores
 from bandit_lab.offline.periods import MAX_PERIODS, Periods
 from bandit_lab.offline.sampling import AssignedBatch
 from bandit_lab.offline.supplied import SuppliedPolicies
+from bandit_lab.tables.labels import as_label
 
 
 class Candidates:
@@ -28,7 +29,7 @@ class Candidates:
         self.models, self.supplied = models, supplied
         traffic, actions = models.traffic, models.traffic.info.actions
         self.learned = [LEARNED + name for name in models.learned_names]
-        asked, chosen = str(traffic.options.baseline).strip(), self._commonest_actions()
+        asked, chosen = as_label(traffic.options.baseline, actions), self._commonest_actions()
         others = [LOGGED, UNIFORM, *supplied.names, *self.learned]
         self.baseline = (
             asked if asked in others or (asked.startswith(CONSTANT) and asked not in actions) else CONSTANT + asked
@@ -107,7 +108,12 @@ class Scores:
         self._on_held_out = [OutcomeScores(outcome, candidates.names) for outcome in self.outcomes]
         self.looks: list[Look] = []
         self._seen, self._period, self._latest = 0, 0, math.nan
-        self._periods = Periods.of(models.sample.batch, 1) if self.options.interval == SEQUENTIAL else None
+        self._periods = None
+        # Totals with no times are in no order.
+        if self.options.interval == SEQUENTIAL and not (
+            self.traffic.info.has_counts and models.sample.batch.details.times is None
+        ):
+            self._periods = Periods.of(models.sample.batch, 1)
         for assigned, choices in candidates.batches(candidates.names):
             self._add(assigned, choices)
         self._look()

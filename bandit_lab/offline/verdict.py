@@ -27,16 +27,19 @@ class Verdict:
 
     def _recommendation(self, choice: str) -> Iterator[str]:
         decision, candidates = self.decision, self.decision.scores.candidates
-        if choice in candidates.constants:
-            yield f"Give everyone {called(choice)}."
-        elif choice == LEARNED + TREE:
+        info, is_tree = decision.scores.traffic.info, choice == LEARNED + TREE
+        has_pools = info.pool_size < len(info.actions) - 1e-6
+        if choice in candidates.constants or (is_tree and len(self.segments) == 1):
+            yield f"Give everyone {action_called(self.segments[0].action)}{' where it is on offer' * has_pools}."
+        elif is_tree:
             rules = (f"{action_called(each.action)} where {each.segment}" for each in self.segments)
             yield f"Personalise: give {'; '.join(rules)}."
         else:
             yield f"{'Personalise, with' if choice in candidates.learned else 'Use'} {called(choice)}."
+        yield "Otherwise give the best action that is on offer." if is_tree and has_pools else ""
         yield f"It {self._compared(choice, decision.baseline)}."
         rival = decision.best([name for name in decision.contenders if name != choice])
-        if rival and rival != decision.baseline:
+        if rival and rival != decision.baseline and not (is_tree and len(self.segments) == 1):
             if decision.beats(choice, rival):
                 yield f"It also clearly beats the next best: it {self._compared(choice, rival)}."
             else:
@@ -49,7 +52,10 @@ class Verdict:
         decision, baseline = self.decision, self.decision.baseline
         others = [name for name in decision.contenders if name != baseline]
         beaten = [name for name in others if decision.beats(baseline, name)]
-        leader = decision.best(others) if decision.scores.diagnoses[baseline].matched else None
+        if not decision.scores.diagnoses[baseline].matched:
+            yield f"This log cannot rank the policies against {called(baseline)}, which it never shows."
+            return
+        leader = decision.best(others)
         if others and beaten == others and leader:
             yield f"Keep {called(baseline)}: it clearly beats {joined(map(called, beaten))}."
             yield f"It {self._compared(baseline, leader)}."
@@ -64,6 +70,7 @@ class Verdict:
             subject = f"The leading candidate, {called(leader)}," if len(others) > 1 else f"So far {called(leader)}"
             yield f"{subject} {self._compared(leader, baseline)}."
             yield "That could be chance, given how many candidates there are." if lift.low > 0 else ""
+            yield from self._guardrails(leader)
         yield from self._reach()
 
     def _reach(self) -> Iterator[str]:
@@ -102,6 +109,10 @@ class Verdict:
         # The interval is of the amount that the sentence gives, which is never negative.
         amount, direction = lift if lift.value >= 0 else negated(lift), "more" if sign * lift.value >= 0 else "less"
         value, low, high = (rounded(each, amount.high - amount.low) for each in amount)
+        if direction == "less" and amount.low < 0:
+            low, high = f"{high} less", f"{low.lstrip('-')} more"
+        elif lift.value < 0 and amount.low < 0:
+            low, high = f"{low.lstrip('-')} less", f"{high} more"
         net = f", {'with' if info.is_cost else 'after'} the actions' costs" if scores.options.action_costs else ""
         level = (
             f"{100 * scores.options.confidence:g}% {'sequential ' * (scores.options.interval == SEQUENTIAL)}interval"

@@ -103,6 +103,11 @@ class ReplayTrial(Trial):
                 "The log is not uniform, so matching is biased towards the actions that it shows most. "
                 "Leave replay.method at auto."
             )
+        if info.is_grouped_by_unit:
+            yield (
+                f"The rows of one {info.unit!r} follow each other, so a learner can profit from each one's luck, and "
+                "its value may be too high. Name a `time` column, or shuffle the rows."
+            )
         for name in info.repeated_ids:
             yield f"Column {name!r} is an id that repeats. Name it as `unit`, or the intervals may be too narrow."
 

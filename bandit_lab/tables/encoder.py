@@ -3,6 +3,7 @@
 import bisect
 import functools
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -58,6 +59,8 @@ class TextColumn:
     def write(self, rows: Rows, out: Floats) -> None:
         texts, at = distinct(rows.column(self.source))
         position = {category: index for index, category in enumerate(self.categories)}
+        # A column of numbers may have been text in the log, and be typed in new rows, where 10.0 is spelt 10.
+        position = {re.sub(r"^(-?\d+)\.0$", r"\1", name): index for name, index in position.items()} | position
         places = ints([position.get(folded(value), -1) for value in texts])[at]
         known = np.flatnonzero(places >= 0)
         out[known, places[known]] = 1.0

@@ -32,6 +32,12 @@ def blank(column: pa.Array) -> np.ndarray:
     return np.array([not value for value in texts], bool)[at] | is_nan
 
 
+def as_label(value: object, labels: Sequence[str]) -> str:
+    """A setting's value as a label. Python spells a truth value and a whole float otherwise than a table does."""
+    spelt = str(value).strip()
+    return spelt if spelt in labels or isinstance(value, str) else spelt.lower().removesuffix(".0")
+
+
 def label_ids(column: pa.Array, labels: Sequence[str]) -> Ids:
     """Each cell's position among `labels`, or their count if it is not there."""
     texts, at = distinct(column)

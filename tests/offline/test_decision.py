@@ -48,6 +48,7 @@ def test_a_lift_is_welchs_on_a_plain_test_and_two_actions_make_one_comparison():
 def test_the_correction_counts_each_distinct_candidate_once():
     frame = split_test(A=(500, 5000), B=(565, 5000), C=(500, 5000)).assign(mine="B")
     once, twice = (evaluate(log_of(frame), baseline="A", learn=[], policy=each) for each in (None, "mine"))
+    assert evaluate(log_of(frame[frame["arm"] != "C"]), baseline="A", learn=[], policy="mine").recommend == "always:B"
     lift = lift_of(once, "always:B")
     assert lift["corrected_low"] < 0 < lift["low"] and once.recommend is None and "could be chance" in once.answer
     ratio = (lift["corrected_high"] - lift["corrected_low"]) / (lift["high"] - lift["low"])

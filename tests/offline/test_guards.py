@@ -95,3 +95,30 @@ def test_balance_seldom_flags_what_the_logger_went_by_and_always_an_outcome(rng,
         batch = LoggedBatch.of(contexts, actions, np.zeros(3000), logging[np.arange(3000), actions])
         flagged += suspects.unbalanced(batch, logging if knows_every_propensity else None)
     assert flagged[:3].sum() <= 2 and flagged[3] >= 90
+
+
+def test_a_place_that_swayed_the_logger_is_no_id(rng):
+    store = rng.integers(40, size=6000)
+    frame = measure.clicks(
+        rng, rng.random(6000) < np.where(store < 20, 0.1, 0.9), 0.2 + 0.3 * (store >= 20), store_id=store
+    )
+    found = decide(frame, "estimate", categorical=["store_id"])
+    assert (found.recommend, len(found.features), len(found.warnings)) == (None, 40, 1)
+
+
+def test_a_few_stores_and_a_row_of_totals_for_each_user_are_units_too(rng):
+    store = np.arange(16).repeat(100)
+    found = decide(measure.clicks(rng, store % 2 == 0, rng.random(16)[store], store_id=store))
+    assert "'store_id' is an id that repeats" in found.answer and found.plan.empty
+    users = pd.DataFrame({"user_id": range(400), "arm": rng.integers(2, size=400), "n": rng.integers(1, 60, 400)})
+    log = TableLog(users.assign(k=rng.binomial(users["n"], 0.2)), "arm", None, "uniform", count="n", successes="k")
+    (caveat,) = evaluate(log, learn=[]).caveats
+    assert "'user_id' is an id that repeats" in caveat
+
+
+def test_a_rate_with_a_count_and_shares_that_the_rows_belie_are_pointed_out(rng):
+    assert (
+        "`successes`" in decide(pd.DataFrame({"arm": ["A", "B"], "n": 1000, "reward": [0.03, 0.031]}), count="n").answer
+    )
+    found = decide(measure.independent_rows(rng, 3000, 0.2)[0], {"A": 0.9, "B": 0.1})
+    assert found.recommend is None and "where about 300 are expected" in found.answer

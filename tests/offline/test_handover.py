@@ -126,6 +126,6 @@ def test_the_command_leads_with_the_decision_and_takes_back_a_policy_that_no_lon
     assert [each["metric"] for each in decision["lifts"]] == ["click", "spend"]
     assert load_policy("out/policy.json").predict(pd.DataFrame(index=[0])).tolist() == [action]
     assert duckdb.sql(f"SELECT {Path('out/policy.sql').read_text()}").fetchall() == [(action,)]
-    cli(*command, "horizon=30")
+    cli(*command, "horizon=60", "evaluate.confidence=0.9999")
     assert json.loads(Path("out/decision.json").read_text())["recommend"] is None
     assert not list(Path("out").glob("policy.*")) and len(pd.read_csv("out/plan.csv")) == 5
