@@ -47,7 +47,8 @@ def unbalanced(batch: LoggedBatch, logging: Floats | None) -> Mask:
 
     Σ(shown − p)·x has mean 0 for each action. Bernstein's inequality bounds it, since x may be a rare indicator.
     """
-    counts, features, available = batch.counts, batch.contexts.features, batch.contexts.available
+    # Stored by column, since every sum runs down one.
+    counts, features, available = batch.counts, np.asfortranarray(batch.contexts.features), batch.contexts.available
     centred = features - counts @ features / counts.sum()
     limit = 3 * np.sqrt(counts @ centred**2 / counts.sum())
     x = centred.clip(-limit, limit)
@@ -72,7 +73,7 @@ def copies_of_the_action(batch: LoggedBatch) -> Mask:
     x = batch.contexts.features - counts @ batch.contexts.features / counts.sum()
     sizes = np.bincount(batch.actions, counts, n_actions)
     between = (summed_by(batch.actions, x * counts[:, None], n_actions) ** 2 / sizes.clip(1)[:, None]).sum(axis=0)
-    return (between > COPY * (counts @ x**2)) & (np.ptp(x, axis=0) > 0) & (counts.sum() >= 10 * n_actions)
+    return (between > COPY * (counts @ x**2)) & (between > 1e-12 * counts.sum()) & (counts.sum() >= 10 * n_actions)
 
 
 def drifting_shares(batch: LoggedBatch, logging: Floats) -> tuple[int, float, float] | None:

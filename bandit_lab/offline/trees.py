@@ -12,7 +12,7 @@ import numpy as np
 
 from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.offline.batch import Contexts, LoggedBatch, Mask
-from bandit_lab.supervised.predictors import Predictor
+from bandit_lab.supervised.predictors import Predictor, prefers_second
 
 LEFT, RIGHT = 0, 1
 BinaryLearner = Callable[[Floats, Ints, Floats], Predictor]
@@ -55,8 +55,8 @@ class Node:
     def sides(self, contexts: Contexts) -> Ints:
         if not len(contexts.features):
             return np.empty(0, np.int64)
-        (left, right), probabilities = self.match.sides_present(contexts), self.probabilities(contexts.features)
-        return ints(right & (~left | (probabilities[:, RIGHT] > probabilities[:, LEFT])))
+        left, right = self.match.sides_present(contexts)
+        return ints(right & (~left | prefers_second(self.probabilities, contexts.features)))
 
     def __call__(self, contexts: Contexts) -> Ints:
         sides = self.sides(contexts)

@@ -45,3 +45,11 @@ class Logistic:
         odds = np.exp(scores - scores.max(axis=0))
         probabilities[self.labels] = odds / odds.sum(axis=0)
         return probabilities.T
+
+
+def prefers_second(probabilities: Predictor, x: Floats) -> np.ndarray:
+    """Where the second of two labels is the likelier. A logistic model needs only the sign of its score for that."""
+    if isinstance(probabilities, Logistic):
+        return x @ probabilities.coefficients[0] > -probabilities.intercepts[0]
+    first, second = probabilities(x).T
+    return second > first
