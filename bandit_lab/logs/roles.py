@@ -83,8 +83,6 @@ class Roles:
     def read(self, rows: Rows, bad: BadRows) -> ParsedRows:
         check = _Checks(rows, bad)
         check(~blank(rows.column(self.action)), self.action, "is not an action")
-        if self.unit:
-            check(~blank(rows.column(self.unit)), self.unit, "does not name a unit")
         rewards = self._outcome(self.reward, check)
         metrics = (
             np.column_stack([self._metric(name, rows, check.valid) for name in self.metrics]) if self.metrics else None

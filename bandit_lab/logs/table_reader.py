@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bandit_lab.core.arrays import Ints, ints
 from bandit_lab.errors import require
@@ -22,7 +23,7 @@ from bandit_lab.tables.encoder import Encoder
 from bandit_lab.tables.encoder_fitter import EncoderFitter
 from bandit_lab.tables.labels import Labels, label_ids
 from bandit_lab.tables.names import Header, as_names
-from bandit_lab.tables.rows import BadRows, block_size
+from bandit_lab.tables.rows import BadRows, Rows, block_size
 from bandit_lab.tables.source import Dialect, Expected
 from bandit_lab.tables.table import Table
 
@@ -147,9 +148,7 @@ class TableReader:
             batch = event_batch(
                 logged, rewards if self.log.cost is None else 0.0 - rewards, propensities, weights, pools
             )
-            batch = with_details(
-                batch, details._replace(units=_hashed(rows.column(roles.unit)) if roles.unit else None)
-            )
+            batch = with_details(batch, details._replace(units=_hashed(rows, roles.unit) if roles.unit else None))
             for name in self.keep:
                 texts, at = distinct(rows.column(name))
                 batch = with_kept(batch, name, pa.array(texts, pa.string()).take(at))
@@ -178,9 +177,10 @@ class _Extent:
             self.time_is_date = bool(self.roles.time_format or numbers(block.rows.column(self.roles.time)[:1])[1][0])
 
 
-def _hashed(units: pa.Array) -> Ints:
-    """The same for a unit in every block, file and process."""
+def _hashed(rows: Rows, name: str) -> Ints:
+    """The same for a unit in every block, file and process. A row that names none is a unit of its own."""
     import pandas as pd
 
-    coded = keys(units).dictionary_encode()
-    return ints(pd.util.hash_array(np.asarray(coded.dictionary), categorize=False) >> 1)[ints(coded.indices)]
+    coded = (units := keys(rows.column(name))).dictionary_encode()
+    hashes = pd.util.hash_array(np.asarray(coded.dictionary), categorize=False)[ints(coded.indices)]
+    return ints(np.where(pc.equal(units, ""), pd.util.hash_array(rows.row_numbers), hashes) >> 1)

@@ -35,7 +35,7 @@ def on_the_verdict(decision: Decision) -> Iterator[str]:
         yield f"There are only about {units} different values of {info.unit!r}, so only a very large lift could show."
     if info.has_counts:
         sample = traffic.sample.batch
-        is_fraction = (sample.rewards + traffic.action_costs[sample.actions]).round(9) % 1 > 0
+        is_fraction = traffic.gross_rewards.round(9) % 1 > 0
         if sample.counts @ (is_fraction & (sample.counts > 1)) > sample.counts.sum() / 2:
             yield (
                 f"Every decision of a row is taken to earn exactly its {info.reward_name!r}. If that is a rate or an "
@@ -45,8 +45,7 @@ def on_the_verdict(decision: Decision) -> Iterator[str]:
         yield "Normal intervals are too narrow when rewards are rare or weights are heavy."
     if decision.recommend is None and info.range_is_known and traffic.options.uses_sample:
         sample = traffic.sample.batch
-        gross = sample.rewards + traffic.action_costs[sample.actions]
-        typical = Outcome.of("", info.reward_range, False, gross, sample.weights).typical
+        typical = Outcome.of("", info.reward_range, False, traffic.gross_rewards, sample.weights).typical
         if typical and (without := replace(decision, surprise=typical).recommend):
             yield (
                 "The declared reward_range decides this verdict, since the intervals allow for an unseen reward at "
@@ -72,8 +71,10 @@ def on_the_rest(decision: Decision) -> Iterator[str]:
             yield caveat
     if options.uses_sample and traffic.sample_share == 1 and not info.is_cost:
         sample = traffic.sample.batch
-        gross = sample.rewards + traffic.action_costs[sample.actions]
-        rewarded, size = sample.counts @ ~np.isclose(gross, info.reward_range[0], 0, 1e-12), sample.counts.sum()
+        rewarded, size = (
+            sample.counts @ ~np.isclose(traffic.gross_rewards, info.reward_range[0], 0, 1e-12),
+            sample.counts.sum(),
+        )
         if rewarded < min(FEW_REWARDS, size / 10):
             yield f"Only {rewarded:,.0f} of the {size:,.0f} rows earned a reward, so only a large lift could show."
     yield from _overlap(decision, [name for name in candidates.names if name not in _deciding(decision)])

@@ -95,9 +95,10 @@ def evaluate(log: Log | str | Mapping[str, Any], seed: int = 0, **settings: Any)
     for key in settings:
         require_choice("option of evaluate", key, (field.name for field in fields(EvaluationOptions)))
     options = EvaluationOptions(**settings)
-    supplied, of_ids = _opened(log, options)
-    traffic = Traffic(supplied.log.opened(), supplied.info, options, seed)
-    table = table_of(supplied.log)
+    supplied = SuppliedPolicies(_with_metrics(log, as_names(options.metrics)), options)
+    log, of_ids = guards.with_returning_users(supplied.log)
+    opened, table = log.opened(), table_of(log)
+    traffic = Traffic(opened, opened.describe(), options, seed)
     if options.offset is not None:
         Number(*traffic.reward_range).check("offset", options.offset)
     uses_features = options.uses_sample or math.isnan(traffic.info.smallest_propensity)
@@ -108,17 +109,13 @@ def evaluate(log: Log | str | Mapping[str, Any], seed: int = 0, **settings: Any)
     return _evaluation(Decision(Scores(candidates), seen_before), findings, uses_features)
 
 
-def _opened(log: Log, options: EvaluationOptions) -> tuple[SuppliedPolicies, list[str]]:
-    """The log with its metrics and its unit, the user's policies on it, and any caveat about returning users."""
-    if metrics := as_names(options.metrics):
-        if not isinstance(log, TableLog):
-            raise BanditError("Only a log in a table of yours has columns for `metrics`.")
-        log = with_metrics(
-            log, [name for name in metrics if loosely(name) not in map(loosely, as_names([log.reward, log.cost]))]
-        )
-    supplied = SuppliedPolicies(log, options)
-    log, of_ids = guards.with_returning_users(supplied.log)
-    return SuppliedPolicies(log, options) if of_ids else supplied, of_ids
+def _with_metrics(log: Log, metrics: list[str]) -> Log:
+    if not metrics:
+        return log
+    if not isinstance(log, TableLog):
+        raise BanditError("Only a log in a table of yours has columns for `metrics`.")
+    reward = set(map(loosely, as_names([log.reward, log.cost])))
+    return with_metrics(log, [name for name in metrics if loosely(name) not in reward])
 
 
 def _evaluation(decision: Decision, findings: guards.Findings, uses_features: bool) -> Evaluation:

@@ -30,10 +30,8 @@ def with_returning_users(log: Log) -> tuple[Log, list[str]]:
     """The log with any id that repeats out of its features, and as its unit if the actions keep to it."""
     if not (isinstance(log, TableLog) and (ids := log.describe().repeated_ids)):
         return log, []
-    unit, listed = (
-        next((name for name in ids if ids[name]), None),
-        set(map(loosely, [*as_names(log.features), *as_names(log.categorical)])),
-    )
+    unit = next((name for name in ids if ids[name]), None)
+    listed = set(map(loosely, [*as_names(log.features), *as_names(log.categorical)]))
     caveats = []
     if unit and loosely(unit) in listed:
         advice = "the intervals are too narrow. Take it out of `features` and `categorical`, and name it as `unit`."
@@ -43,9 +41,7 @@ def with_returning_users(log: Log) -> tuple[Log, list[str]]:
             f"Column {unit!r} is an id that repeats, and each id keeps its action. So it is no feature, and the rows "
             f"of one id count as one unit. Set unit={unit!r} to say so yourself."
         )
-    if others := [
-        name for name in ids if name != unit and loosely(name) not in listed and not (unit and log.features is not None)
-    ]:
+    if others := [name for name in ids if name != unit and loosely(name) not in listed]:
         caveats.append(
             f"{_columns(others, 'is an id that repeats', 'are ids that repeat')}, and not used as a feature. "
             "If it marks returning users, name it as `unit`. To use it after all, list it in `features`."
@@ -105,7 +101,7 @@ def inspect(traffic: Traffic, table: TableLog | None, uses_features: bool) -> Fi
             "this verdict may be too: set propensity=estimate.",
         )
         flag(
-            suspects.giving_away(sample.contexts.features, sample.rewards + traffic.action_costs[sample.actions]),
+            suspects.giving_away(sample.contexts.features, traffic.gross_rewards),
             "all but gives the reward away, so it seems to be an outcome",
             "all but give the reward away, so they seem to be outcomes",
             "List an outcome under `metrics`."

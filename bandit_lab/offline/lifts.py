@@ -43,6 +43,8 @@ class Outcome:
     @classmethod
     def of(cls, name: str, bounds: Sequence[float], is_known: bool, sample: Floats, weights: Floats) -> "Outcome":
         """The largest revenue seen is luck, and padding with it would cost much power, so a typical one stands in."""
+        if not len(sample):
+            return cls(name, bounds[0], bounds[1], None, None)
         residuals, magnitudes = sample - np.average(sample, weights=weights), np.abs(sample)
         typical = size = None
         if residuals.min() < 0 < residuals.max():

@@ -95,6 +95,11 @@ class Traffic:
             batch, np.concatenate(folds), np.concatenate(held_out), everything, batch.contexts, slice(None)
         )
 
+    @cached_property
+    def gross_rewards(self) -> Floats:
+        """Of the sample, before the actions' costs."""
+        return self.sample.batch.rewards + self.action_costs[self.sample.batch.actions]
+
     def _assigned(self, batch: LoggedBatch, draws: Floats, splitting: np.random.Generator) -> AssignedBatch:
         (fold, held_out, sampled), n_folds, holdout = draws.T, self.options.folds, self.options.holdout or 0.0
         counts, units, sampled = batch.details.counts, batch.details.units, sampled < self.sample_share

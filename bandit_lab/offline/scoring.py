@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bandit_lab.errors import require_choice
-from bandit_lab.offline.batch import details_of
+from bandit_lab.offline.batch import Mask, details_of
 from bandit_lab.offline.estimators import PolicyEstimates
 from bandit_lab.offline.fitting import FittedModels
 from bandit_lab.offline.importance import Choices, ImportanceTerms, ModelledBatch
@@ -136,30 +136,31 @@ class Scores:
             yield Outcome(info.reward_name, *traffic.reward_range, None, None)
             return
         sample = traffic.sample.batch
-        gross = sample.rewards + traffic.action_costs[sample.actions]
-        reward = Outcome.of(info.reward_name, info.reward_range, info.range_is_known, gross, sample.weights)
+        reward = Outcome.of(
+            info.reward_name, info.reward_range, info.range_is_known, traffic.gross_rewards, sample.weights
+        )
         yield replace(reward, low=traffic.reward_range[0], high=traffic.reward_range[1])
-        for (name, bounds), values in zip(
-            info.metrics.items(), () if sample.details.metrics is None else sample.details.metrics.T, strict=True
-        ):
-            yield Outcome.of(name, bounds, False, values, sample.weights)
+        if (metrics := sample.details.metrics) is not None:
+            for (name, bounds), values in zip(info.metrics.items(), metrics.T, strict=True):
+                yield Outcome.of(name, bounds, False, values, sample.weights)
 
     def _add(self, assigned: AssignedBatch, choices: dict[str, Choices]) -> None:
         reward = self.candidates.models.modelled_batch(assigned)
-        unseen = reward.take(assigned.held_out) if self._held_out else reward
         for at, modelled in enumerate([reward, *self.candidates.models.modelled_metrics(assigned, reward)]):
             terms = {name: modelled.terms(each) for name, each in choices.items()}
-            for name in terms if at == 0 else ():
-                if name not in self._held_out:
-                    self.estimates[name].add(modelled, terms[name])
-                elif unseen.batch.size:
-                    self.estimates[name].add(
-                        unseen, ImportanceTerms(*(each[assigned.held_out] for each in terms[name]))
-                    )
+            if at == 0:
+                self._add_estimates(modelled, terms, assigned.held_out)
             for rows in self._by_period(assigned) if at == 0 else [slice(None)]:
                 self._on_all_rows[at].add(modelled, terms, rows)
             if self._held_out:
                 self._on_held_out[at].add(modelled, terms, np.flatnonzero(assigned.held_out))
+
+    def _add_estimates(self, modelled: ModelledBatch, terms: dict[str, ImportanceTerms], held_out: Mask) -> None:
+        for name, own in terms.items():
+            if name not in self._held_out:
+                self.estimates[name].add(modelled, own)
+            elif held_out.any():
+                self.estimates[name].add(modelled.take(held_out), ImportanceTerms(*(each[held_out] for each in own)))
 
     def _by_period(self, assigned: AssignedBatch) -> Iterator[slice]:
         """The batch in pieces, with a look at the scores between two periods. Without times, the rows' order serves."""

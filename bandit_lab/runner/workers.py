@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -69,6 +70,8 @@ def _through_dask(batches: list[Batch], configs: dict[int, bytes], backend: Back
 
 def _end_with_parent(parent: int) -> None:
     """A worker whose run was killed would otherwise linger for minutes."""
+    # Ctrl-C reaches the workers too, and an idle one would print a traceback. The run ends them itself.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -122,3 +122,13 @@ def test_a_rate_with_a_count_and_shares_that_the_rows_belie_are_pointed_out(rng)
     )
     found = decide(measure.independent_rows(rng, 3000, 0.2)[0], {"A": 0.9, "B": 0.1})
     assert found.recommend is None and "where about 300 are expected" in found.answer
+
+
+def test_a_policy_of_the_users_still_sees_the_id_and_an_anonymous_row_stands_alone(rng):
+    frame, _ = measure.returning_users(rng, 4000)
+    frame["user"] = frame["user"].where(frame["user"] < 150)
+    by_id = {"mine": lambda rows: np.where(rows["user"] < 50, "A", "B")}
+    found = evaluate(TableLog(frame, "arm", "reward", "uniform", unit=None), policy=by_id, learn=[], fit_rows=1)
+    assert "policy:mine" in set(found.lifts["policy"])
+    ((_, details),) = TableLog(frame, "arm", "reward", "uniform", unit="user").detailed_events()
+    assert len(set(details.units)) == 150 + frame["user"].isna().sum()
