@@ -7,6 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtri
 
 from bandit_lab.offline.decision import Decision
+from bandit_lab.offline.intervals import gamma_quantile
 from bandit_lab.offline.options import CONSTANT
 
 POWER = 0.8
@@ -51,8 +52,15 @@ def plan(decision: Decision) -> Plan | None:
         )
 
     def shortfall(lift: float, rows: float) -> float:
-        deviations = ndtri((1 + scores.options.how(confidence, rows)[1]) / 2) + ndtri(POWER)
-        return float(deviations * math.sqrt(variance_at(lift) / rows) + padding / rows - lift)
+        level, noise, extra = (
+            (1 + scores.options.how(confidence, rows)[1]) / 2,
+            variance_at(lift) / rows,
+            padding / rows,
+        )
+        # The interval's margin with its imagined row, and then the room that the estimate's own noise needs.
+        return (
+            gamma_quantile(level, extra, noise + extra**2, 2 * extra**3) + float(ndtri(POWER)) * math.sqrt(noise) - lift
+        )
 
     def rows_for(lift: float) -> int:
         log_rows = brentq(lambda each: shortfall(lift, math.exp(each)), 0, 200) if shortfall(lift, 1) > 0 else 0

@@ -113,12 +113,13 @@ class Verdict:
             low, high = f"{high} less", f"{low.lstrip('-')} more"
         elif lift.value < 0 and amount.low < 0:
             low, high = f"{low.lstrip('-')} less", f"{high} more"
+        outcome = ("cost" if info.is_cost else "reward") if info.reward_name.isdecimal() else info.reward_name
         net = f", {'with' if info.is_cost else 'after'} the actions' costs" if scores.options.action_costs else ""
         level = (
             f"{100 * scores.options.confidence:g}% {'sequential ' * (scores.options.interval == SEQUENTIAL)}interval"
         )
         return (
-            f"{'has' if info.is_cost else 'earns'} {value} {direction} {info.reward_name} per decision than "
+            f"{'has' if info.is_cost else 'earns'} {value} {direction} {outcome} per decision than "
             f"{called(other)}{net} ({f'{percent(share)}, ' if math.isfinite(share) else ''}{level} {low} to {high})"
         )
 
