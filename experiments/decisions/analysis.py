@@ -42,13 +42,13 @@ def analyse(results: Results, report: Report) -> None:
             ax.set_xlabel(
                 "tests with a true winner that find it"
                 if measure == "power"
-                else "tests with no effect that name a winner"
+                else "tests with no effect that name a winner (root scale)"
             )
-            ax.xaxis.set_major_formatter("{x:.0%}")
             if measure != "power":
                 ax.axvline(LEVEL, color="0.3", linewidth=1, linestyle=":")
                 ax.set_xscale("function", functions=(lambda x: abs(x) ** 0.5, lambda x: x**2))
                 ax.set_xticks([0, 0.01, 0.05, 0.1, 0.25, 0.5, 1])
+            ax.xaxis.set_major_formatter("{x:.0%}")
     for scenario, named in false_winners.items():
         with report.claim(
             f"With no effect and {scenario}, at most 5% of tests name a winner.", THIS_STUDY, "rates"
