@@ -111,13 +111,10 @@ class Decision:
 
     def _is_ahead(self, name: str, other: str, confidence: float) -> bool:
         lifts = self._lifts(name, other)
+        gap = lifts.value(name) - lifts.value(other)
+        margin = ndtri((1 + confidence) / 2) * lifts.standard_error(name, other)
         # Most pairs are too close for the exact interval to matter.
-        if (
-            lifts.value(name) - lifts.value(other)
-            <= ndtri((1 + confidence) / 2) * lifts.standard_error(name, other) / 2
-        ):
-            return False
-        return lifts.lift(name, other, confidence).low > 0
+        return bool(gap > margin / 2) and lifts.lift(name, other, confidence).low > 0
 
     def _lifts(self, *names: str) -> Lifts:
         lifts = self.scores.lifts(*names)

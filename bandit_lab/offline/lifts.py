@@ -43,23 +43,32 @@ class Outcome:
     @classmethod
     def of(cls, name: str, bounds: Sequence[float], is_known: bool, sample: Floats, weights: Floats) -> "Outcome":
         """The largest revenue seen is luck, and padding with it would cost much power, so a typical one stands in."""
-        if not len(sample):
-            return cls(name, bounds[0], bounds[1], None, None)
-        residuals, magnitudes = sample - np.average(sample, weights=weights), np.abs(sample)
-        typical = size = None
-        if residuals.min() < 0 < residuals.max():
-            below, above = (
-                np.average(np.abs(residuals[side]), weights=weights[side]) for side in (residuals < 0, residuals > 0)
-            )
-            gains, two_valued = residuals.clip(0), np.isin(sample, bounds).all()
-            typical = (
-                None
-                if is_known or two_valued
-                else Surprise(float(below), float(above), float(weights @ gains**2 / (weights @ gains)))
-            )
-            if two_valued or np.average(sample == 0, weights=weights) > 0.5:
-                size = float(weights @ sample**2 / (weights @ magnitudes))
-        return cls(name, bounds[0], bounds[1], typical, size)
+        low, high = bounds
+        if not len(sample) or sample.min() == sample.max():
+            return cls(name, low, high, None, None)
+        is_two_valued, is_mostly_zero = np.isin(sample, bounds).all(), np.average(sample == 0, weights=weights) > 0.5
+        typical = None if is_known or is_two_valued else _typical_surprise(sample, weights)
+        return cls(
+            name,
+            low,
+            high,
+            typical,
+            _size_biased_mean(np.abs(sample), weights) if is_two_valued or is_mostly_zero else None,
+        )
+
+
+def _typical_surprise(sample: Floats, weights: Floats) -> Surprise | None:
+    residuals = sample - np.average(sample, weights=weights)
+    if not residuals.min() < 0 < residuals.max():
+        return None
+    below, above = (
+        np.average(np.abs(residuals[side]), weights=weights[side]) for side in (residuals < 0, residuals > 0)
+    )
+    return Surprise(float(below), float(above), _size_biased_mean(residuals.clip(0), weights))
+
+
+def _size_biased_mean(sizes: Floats, weights: Floats) -> float:
+    return float(weights @ sizes**2 / (weights @ sizes))
 
 
 @dataclass(frozen=True)
@@ -118,19 +127,18 @@ class Lifts:
         (i, j), covariance, size = (self._at[name], self._at[baseline]), self._covariance, abs(self.value(baseline))
         if size == 0 or math.isnan(lift.value):
             return Estimate(math.nan, math.nan, math.nan)
-        error, ends = self.standard_error(name, baseline), []
+        error = self.standard_error(name, baseline)
         shared = (covariance[i, j] - covariance[j, j]) * math.copysign(1, self.value(baseline))
-        for side, end in ((-1, lift.low), (1, lift.high)):
-            z2 = ((end - lift.value) / error) ** 2 if error > 1e-9 * size else 0.0
+
+        def share_at(end: float, side: int) -> float:
+            if error <= 1e-9 * size or end == lift.value:
+                return end / size
+            z2 = ((end - lift.value) / error) ** 2
             a, b, c = size**2 - z2 * covariance[j, j], lift.value * size - z2 * shared, lift.value**2 - z2 * error**2
-            ends.append(
-                end / size
-                if not z2
-                else (b + side * math.sqrt(max(b * b - a * c, 0))) / a
-                if a > 0
-                else side * math.inf
-            )
-        return Estimate(lift.value / size, *map(float, ends))
+            # A baseline that might be 0 leaves the share without a bound.
+            return float((b + side * math.sqrt(max(b * b - a * c, 0))) / a) if a > 0 else side * math.inf
+
+        return Estimate(lift.value / size, share_at(lift.low, -1), share_at(lift.high, 1))
 
     def count_distinct(self, names: Sequence[str], baseline: str) -> int:
         """How many different comparisons these make with the baseline. With two actions there is only one."""

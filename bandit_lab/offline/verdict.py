@@ -69,7 +69,7 @@ class Verdict:
             lift = decision.scores.lifts(leader, baseline).lift(leader, baseline)
             subject = f"The leading candidate, {called(leader)}," if len(others) > 1 else f"So far {called(leader)}"
             yield f"{subject} {self._compared(leader, baseline)}."
-            yield "That could be chance, given how many candidates there are." if lift.low > 0 else ""
+            yield "That could be chance, once every comparison is allowed for." if lift.low > 0 else ""
             yield from self._guardrails(leader)
         yield from self._reach()
 
