@@ -10,14 +10,31 @@ from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import play_best
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import Round
-from bandit_lab.policies.memberships import GivenMemberships, memberships
+from bandit_lab.policies.memberships import memberships
+
+
+@compiled
+class OneSegment(NamedTuple):
+    size: int = 1
+
+    def of(self, round: Round) -> int:
+        return 0
+
+
+@compiled
+class NearestCluster(NamedTuple):
+    size: int
+    memberships: Any
+
+    def of(self, round: Round) -> int:
+        return int(np.argmax(self.memberships.of(round)))
 
 
 @compiled
 class ArmMeans(NamedTuple):
     """Arrays have a row for each segment of users: one for all, or one for each cluster."""
 
-    clusters: Any
+    segments: OneSegment | NearestCluster
     counts: Floats
     sums: Floats
     means: Floats
@@ -26,19 +43,16 @@ class ArmMeans(NamedTuple):
 
     @classmethod
     def build(cls, problem: Problem, segmented: bool) -> Self:
-        clusters = memberships(problem) if segmented else GivenMemberships(1)
-        shape = (clusters.size, problem.n_actions)
-        return cls(clusters, np.zeros(shape), np.zeros(shape), np.zeros(shape), np.full(shape, np.inf))
-
-    def segment(self, round: Round) -> int:
-        return int(np.argmax(self.clusters.of(round))) if self.clusters.size > 1 else 0
+        clusters = memberships(problem) if segmented else None
+        segments = OneSegment() if clusters is None else NearestCluster(clusters.size, clusters)
+        shape = (segments.size, problem.n_actions)
+        return cls(segments, np.zeros(shape), np.zeros(shape), np.zeros(shape), np.full(shape, np.inf))
 
     def add(self, round: Round, action: int, reward: float) -> None:
-        segment = self.segment(round)
-        self.counts[segment, action] += 1
-        self.sums[segment, action] += reward
-        self.means[segment, action] = self.sums[segment, action] / self.counts[segment, action]
-        self.errors[segment, action] = 1 / math.sqrt(self.counts[segment, action])
+        segment = self.segments.of(round)
+        count, total = self.counts[segment, action] + 1, self.sums[segment, action] + reward
+        self.counts[segment, action], self.sums[segment, action] = count, total
+        self.means[segment, action], self.errors[segment, action] = total / count, 1 / math.sqrt(count)
 
     def play_best(self, round: Round, p: Floats) -> None:
-        play_best(round.actions, self.means[self.segment(round)], p)
+        play_best(round.actions, self.means[self.segments.of(round)], p)

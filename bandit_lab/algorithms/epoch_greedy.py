@@ -4,6 +4,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import same_for_all_seeds
 from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.core.distributions import play_uniformly
 from bandit_lab.core.parameters import (
@@ -25,7 +26,7 @@ class Epochs(NamedTuple):
     """The number and first round of an epoch: a cache, which spares counting from round 0."""
 
     def opens_with(self, t: int) -> bool:
-        number, first = self.last_seen[0], self.last_seen[1]
+        number, first = same_for_all_seeds(self.last_seen[0]), same_for_all_seeds(self.last_seen[1])
         if t < first:
             number, first = 1, 0
         while t >= first + self.length(number):
@@ -75,13 +76,13 @@ class EpochGreedy(NamedTuple):
 
     def predict(self, round: Round, p: Floats) -> None:
         round.memo[0] = self.epochs.opens_with(round.t)
-        if round.memo[0]:
+        if same_for_all_seeds(round.memo[0]):
             play_uniformly(round.actions, p)
         else:
             self.totals.leader(round, p)
 
     def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
-        if round.memo[0]:
+        if same_for_all_seeds(round.memo[0]):
             credit_one(self.totals, round, action, reward / p[action], self.f)
 
     def greedy(self, round: Round, p: Floats) -> None:

@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import mix_in_floor, play_best
 from bandit_lab.core.parameters import (
@@ -38,8 +39,8 @@ class Exp3P(NamedTuple):
     @validated
     def build(cls, problem: Problem, delta: StrictProbability = 0.05) -> Self:
         k, horizon = max(problem.pool_size, 2), problem.horizon
-        gamma = min(3 / 5, 2 * math.sqrt(3 * k * math.log(k) / (5 * horizon)))
-        bonus = 2 * math.sqrt(math.log(k * horizon / delta) / (k * horizon))
+        gamma = min(3 / 5, 2 * math.sqrt(3 * k * log(k) / (5 * horizon)))
+        bonus = 2 * math.sqrt(log(k * horizon / delta) / (k * horizon))
         return cls(constants(problem).weights(), gamma / k, bonus, np.zeros(problem.n_actions))
 
     def predict(self, round: Round, p: Floats) -> None:

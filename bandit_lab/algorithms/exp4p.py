@@ -4,6 +4,7 @@ import numpy as np
 
 from bandit_lab.algorithms.tuning import confidence_bonus, probability_floor
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import where
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import mix_in_floor, play_best, raise_to_floor
 from bandit_lab.core.parameters import OneOf, StrictProbability, validated
@@ -56,7 +57,7 @@ class Exp4P(NamedTuple):
     def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
         # Every action gets the bonus, played or not: the less it is tried, the more its experts are believed.
         for a in round.actions:
-            self.f[a] = self.p_min / 2 * (reward * (a == action) + self.bonus) / p[a]
+            self.f[a] = self.p_min / 2 * (where(a == action, reward, 0.0) + self.bonus) / p[a]
         self.weights.credit(round, self.f)
 
     def greedy(self, round: Round, p: Floats) -> None:

@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.core.deterministic_scores import Advisor
 from bandit_lab.core.distributions import mix_in_floor
@@ -158,7 +159,7 @@ class ILoveToConBandits(NamedTuple):
         history = History(ints([0]), *past, tie_breaks, np.zeros(n), ints([0]))
         solver = Solver(history, float(psi), np.zeros(n), np.zeros((rounds, k)), np.zeros((rounds, k)))
         start = (np.array([1 / (2 * k)]), ints([tie_breaks.argmax()]))
-        return cls(policies.advisor, solver, problem.log_n - math.log(delta), *start, np.zeros(k, np.int64))
+        return cls(policies.advisor, solver, problem.log_n - log(delta), *start, np.zeros(k, np.int64))
 
     def find_stand_ins(self, round: Round) -> None:
         for a in range(len(self.stand_ins)):
@@ -187,7 +188,7 @@ class ILoveToConBandits(NamedTuple):
             history.advice[t, i] = self.stand_ins[choices[i]]
         history.actions[t], history.weighted_rewards[t], history.size[0] = action, reward / p[action], t + 1
         if (t + 1) & t == 0:
-            confidence = 2 * math.log(4.0 * (t + 1)) + self.log_n_over_delta
+            confidence = 2 * log(4.0 * (t + 1)) + self.log_n_over_delta
             self.mu[0] = min(1 / (2 * k), math.sqrt(confidence / (k * (t + 1))))
             self.leader[0] = self.solver.solve(self.mu[0])
 

@@ -59,5 +59,5 @@ class LinearRewardModel(NamedTuple):
         self.estimate_all(0, round, p)
         play_best(round.actions, p, p)
 
-    def fit(self, copy: int, round: Round, a: int, reward: float) -> None:
-        self.ridge.learn(self.model(copy, a), self.features(round, a), reward)
+    def fit(self, copy: int, round: Round, a: int, reward: float, counts: bool = True) -> None:
+        self.ridge.learn(self.model(copy, a), self.features(round, a), reward, counts)

@@ -5,9 +5,9 @@ import numpy as np
 
 from bandit_lab.algorithms.linear_reward_model import LinearRewardModel
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.sums import combine_rows, dot
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import play_best
-from bandit_lab.core.linalg import combine_rows, dot
 from bandit_lab.core.parameters import (
     NonNegative,
     Positive,

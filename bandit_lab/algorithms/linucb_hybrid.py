@@ -5,9 +5,9 @@ import numpy as np
 
 from bandit_lab.algorithms.ridge import MAX_NUMBERS, Ridge
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.sums import combine_rows
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import explore, play_best
-from bandit_lab.core.linalg import combine_rows
 from bandit_lab.core.parameters import (
     NonNegative,
     Positive,

@@ -5,13 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
-from bandit_lab.core.arrays import Floats, Ids, ids
-from bandit_lab.core.linalg import dot
+from bandit_lab.compiler.sums import dot
+from bandit_lab.core.arrays import Floats, Ids, ids, read_only
 from bandit_lab.errors import require
 
 MAX_NUMBERS = 40_000_000
-# Rows are padded with zeros to a multiple of this, so that no vectorised sum ends in a scalar loop.
-VECTOR = 16
 
 
 @compiled
@@ -36,11 +34,10 @@ class Ridge(NamedTuple):
         # By diagonals, so that neighbouring entries share no row or column and need not wait for each other.
         rows = np.concatenate([np.arange(d - offset) for offset in range(d)])
         columns = rows + np.repeat(np.arange(d), np.arange(d, 0, -1))
-        padded_d, padded_triangle = (-(-size // VECTOR) * VECTOR for size in (d, len(rows)))
-        inverses = np.zeros((models, padded_triangle))
+        inverses = np.zeros((models, len(rows)))
         inverses[:, :d] = 1 / regularization
-        scratch = (np.zeros(padded_d), np.zeros(padded_triangle), np.zeros(d))
-        return cls(np.zeros((models, padded_d)), inverses, ids(rows), ids(columns), *scratch)
+        scratch = (np.zeros(d), np.zeros(len(rows)), np.zeros(d))
+        return cls(np.zeros((models, d)), inverses, read_only(ids(rows)), read_only(ids(columns)), *scratch)
 
     def load(self, x: Floats) -> None:
         self.load_for_mean(x)
@@ -61,20 +58,27 @@ class Ridge(NamedTuple):
         """xᵀA⁻¹x."""
         return max(dot(self.inverses[model], self.products), 0.0)
 
-    def learn(self, model: int, x: Floats, target: float) -> float:
-        """Add one example, by Sherman and Morrison's formula. Leaves the old A⁻¹x in `gain`, and returns 1 + xᵀA⁻¹x."""
-        inverse, theta, gain, d = self.inverses[model], self.thetas[model], self.gain, len(x)
+    def learn(self, model: int, x: Floats, target: float, counts: bool = True) -> float:
+        """Add one example if it `counts`, by Sherman and Morrison's formula.
+
+        It overwrites what was loaded, leaves the old A⁻¹x in `gain`, and returns 1 + xᵀA⁻¹x.
+        """
+        inverse, theta, gain, d = self.products, self.x, self.gain, len(x)
+        # In lanes each seed has its own model, which is slow to reach. So it is read once and written once.
+        stored_inverse, stored_theta = self.inverses[model], self.thetas[model]
+        for at in range(len(inverse)):
+            inverse[at] = stored_inverse[at]
         for i in range(d):
-            gain[i] = inverse[i] * x[i]
+            theta[i], gain[i] = stored_theta[i], inverse[i] * x[i]
         rows, columns, off_diagonal = self.rows[d:], self.columns[d:], inverse[d:]
         for at in range(len(rows)):
             i, j, entry = rows[at], columns[at], off_diagonal[at]
             gain[i] += entry * x[j]
             gain[j] += entry * x[i]
         spread = 1 + dot(x, gain)
-        shrink, step = 1 / spread, (target - dot(x, theta)) / spread
-        for at in range(len(self.rows)):
-            inverse[at] -= shrink * gain[self.rows[at]] * gain[self.columns[at]]
+        shrink, step = counts / spread, counts * (target - dot(x, theta)) / spread
+        for at in range(len(inverse)):
+            stored_inverse[at] = inverse[at] - shrink * gain[self.rows[at]] * gain[self.columns[at]]
         for i in range(d):
-            theta[i] += step * gain[i]
+            stored_theta[i] = theta[i] + step * gain[i]
         return spread

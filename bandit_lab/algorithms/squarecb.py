@@ -5,6 +5,7 @@ import numpy as np
 
 from bandit_lab.algorithms.linear_reward_model import LinearRewardModel
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import where
 from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.core.parameters import (
     NonNegative,
@@ -54,8 +55,7 @@ class SquareCB(NamedTuple):
             rest -= p[a]
             ties += self.means[a] == top
         for a in round.actions:
-            if self.means[a] == top:
-                p[a] += rest / ties
+            p[a] += where(self.means[a] == top, rest / ties, 0.0)
 
     def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
         self.model.fit(0, round, action, reward)

@@ -5,6 +5,8 @@ import numpy as np
 
 from bandit_lab.algorithms.linear_reward_model import LinearRewardModel
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import any_seed, where
+from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import play_best
 from bandit_lab.core.parameters import (
@@ -49,40 +51,51 @@ class SupLinUCB(NamedTuple):
         alpha: Positive | None = None,
         shared: bool | None = None,
     ) -> Self:
-        alpha = math.sqrt(math.log(2 * problem.horizon * problem.pool_size / delta) / 2) if alpha is None else alpha
-        models = LinearRewardModel.build(problem, shared, 1.0, copies=math.ceil(math.log2(problem.horizon) / 2) + 1)
-        return cls(models, float(alpha), problem.horizon**-0.5, *np.zeros((2, problem.n_actions)))
+        alpha = math.sqrt(log(2 * problem.horizon * problem.pool_size / delta) / 2) if alpha is None else alpha
+        models = LinearRewardModel.build(
+            problem, shared, 1.0, copies=math.ceil((problem.horizon - 1).bit_length() / 2) + 1
+        )
+        return cls(models, float(alpha), 1 / math.sqrt(problem.horizon), *np.zeros((2, problem.n_actions)))
 
     def eliminate(self, round: Round) -> tuple[int, float]:
         """Go down the levels, ruling actions out. Return the level that decides, and its largest width."""
         for a in round.actions:
             self.bounds[a] = 0.0
-        level, tolerance = 0, 0.5
-        while True:
+        level, tolerance, descends = 0, 0.5, True
+        deciding_level, deciding_width = 0, 0.0
+        while any_seed(descends):
             widest, top = 0.0, -np.inf
             for a in round.actions:
                 self.models.focus(round, a)
-                self.widths[a] = -np.inf
-                if self.bounds[a] > -np.inf:
-                    self.widths[a] = self.alpha * math.sqrt(self.models.uncertainty(level, a))
-                    self.bounds[a] = self.models.estimate(level, a) + self.widths[a]
+                self.widths[a] = where(descends, -np.inf, self.widths[a])
+                remains = descends & (self.bounds[a] > -np.inf)
+                if any_seed(remains):
+                    width = self.alpha * math.sqrt(self.models.uncertainty(level, a))
+                    self.widths[a] = where(remains, width, self.widths[a])
+                    self.bounds[a] = where(remains, self.models.estimate(level, a) + width, self.bounds[a])
                     widest, top = max(widest, self.widths[a]), max(top, self.bounds[a])
-            if not self.negligible_width < widest <= tolerance:
-                return level, widest
+            deciding_level, deciding_width = (
+                where(descends, level, deciding_level),
+                where(descends, widest, deciding_width),
+            )
+            descends &= (self.negligible_width < widest) & (widest <= tolerance)
             for a in round.actions:
-                if self.bounds[a] < top - 2 * tolerance:
-                    self.bounds[a] = -np.inf
+                self.bounds[a] = where(descends & (self.bounds[a] < top - 2 * tolerance), -np.inf, self.bounds[a])
             level, tolerance = level + 1, tolerance / 2
+        return deciding_level, deciding_width
 
     def predict(self, round: Round, p: Floats) -> None:
         level, widest = self.eliminate(round)
         explores = widest > self.negligible_width
-        round.memo[0] = level if explores else NO_LEVEL
-        play_best(round.actions, self.widths if explores else self.bounds, p)
+        round.memo[0] = where(explores, level, NO_LEVEL)
+        for a in round.actions:
+            p[a] = where(explores, self.widths[a], self.bounds[a])
+        play_best(round.actions, p, p)
 
     def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
-        if round.memo[0] != NO_LEVEL:
-            self.models.fit(int(round.memo[0]), round, action, reward)
+        explored = round.memo[0] != NO_LEVEL
+        if any_seed(explored):
+            self.models.fit(int(max(round.memo[0], 0)), round, action, reward, explored)
 
     def greedy(self, round: Round, p: Floats) -> None:
         """Play the best of the remaining actions, by the estimates of the last level whose intervals were narrow."""

@@ -2,6 +2,7 @@
 
 import math
 
+from bandit_lab.compiler.portable import log, power
 from bandit_lab.core.parameters import Number
 from bandit_lab.core.problem import Problem
 from bandit_lab.errors import warn
@@ -21,9 +22,9 @@ def probability_floor(problem: Problem, given: float | None, scale: float = 1.0)
 
 def confidence_bonus(problem: Problem, delta: float) -> float:
     """Exp4.P's √(ln(N/δ) / KT)."""
-    return math.sqrt((problem.log_n - math.log(delta)) / (problem.pool_size * problem.horizon))
+    return math.sqrt((problem.log_n - log(delta)) / (problem.pool_size * problem.horizon))
 
 
 def exploration_share(problem: Problem) -> float:
     """(K ln N / T)^⅓: the share of uniform rounds that balances their cost against the leader's error."""
-    return min(1.0, (problem.pool_size * problem.log_n / problem.horizon) ** (1 / 3))
+    return min(1.0, power(problem.pool_size * problem.log_n / problem.horizon, 1 / 3))

@@ -3,6 +3,7 @@ from typing import NamedTuple, Self
 
 from bandit_lab.algorithms.arm_means import ArmMeans
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import play_best
 from bandit_lab.core.parameters import (
@@ -35,7 +36,7 @@ class UCB1(NamedTuple):
         return cls(ArmMeans.build(problem, segmented), float(alpha or 0))
 
     def predict(self, round: Round, p: Floats) -> None:
-        segment, alpha = self.arms.segment(round), self.alpha or math.sqrt(2 * math.log(max(round.t + 1, 2)))
+        segment, alpha = self.arms.segments.of(round), self.alpha or math.sqrt(2 * log(max(round.t + 1, 2)))
         for a in round.actions:
             p[a] = self.arms.means[segment, a] + alpha * self.arms.errors[segment, a]
         play_best(round.actions, p, p)

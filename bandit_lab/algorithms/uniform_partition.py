@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.portable import log, power
 from bandit_lab.core.arrays import Floats, Ints, floats, ints
 from bandit_lab.core.distributions import play_best
 from bandit_lab.core.parameters import (
@@ -60,10 +61,10 @@ class UniformPartition(NamedTuple):
     @classmethod
     @validated
     def build(cls, problem: Problem, alpha: NonNegative | None = None, bins: PositiveCount | None = None) -> Self:
-        alpha = math.sqrt(4 * math.log2(max(problem.horizon, 2))) if alpha is None else alpha
+        alpha = math.sqrt(4 * log(max(problem.horizon, 2)) / log(2)) if alpha is None else alpha
         sample, d = problem.sample_contexts(), problem.n_action_features
         varying = np.flatnonzero(np.ptp(sample, axis=0) > 0)
-        bins = round(problem.horizon ** (1 / (2 + len(varying) + d))) if bins is None else bins
+        bins = round(power(problem.horizon, 1 / (2 + len(varying) + d))) if bins is None else bins
         shape = (bins ** len(varying), bins**d if d else problem.n_actions)
         require(
             math.prod(shape) <= MAX_CELLS,

@@ -6,6 +6,7 @@ import numpy as np
 
 from bandit_lab.algorithms.exp4p import Exp4P
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats, Ids, Ints, ids, ints
 from bandit_lab.core.distributions import play_uniformly
 from bandit_lab.core.limits import MAX_TABLE_CELLS
@@ -118,5 +119,5 @@ class VE(NamedTuple):
 
 def sampling_rounds(horizon: int, d: int, delta: float) -> int:
     """τ = √(T(2d ln(eT/d) + ln(2/δ))), rounded up and capped at T."""
-    log_labellings = d * math.log(math.e * max(horizon / d, 1))
-    return min(horizon, math.ceil(math.sqrt(horizon * (2 * log_labellings + math.log(2 / delta)))))
+    log_labellings = d * log(math.e * max(horizon / d, 1))
+    return min(horizon, math.ceil(math.sqrt(horizon * (2 * log_labellings + log(2 / delta)))))

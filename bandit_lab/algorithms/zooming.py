@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.core.distributions import play_best
 from bandit_lab.core.parameters import (
@@ -125,7 +126,7 @@ class Zooming(NamedTuple):
         max_balls: Annotated[int, Count(1, 5000)] = 2000,
     ) -> Self:
         require(problem.chooses_actions, "It learns only from actions that it chose, so use another replay.method.")
-        alpha = 4 * math.sqrt(math.log(max(problem.horizon, 2))) if alpha is None else alpha
+        alpha = 4 * math.sqrt(log(max(problem.horizon, 2))) if alpha is None else alpha
         balls = Balls(
             float(lipschitz),
             size=ints([1]),

@@ -23,7 +23,8 @@ def to_csv(frame: pd.DataFrame, digits: int | None = 10) -> str:
 
     safe = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = frame[name].map(inert)
+        # A label repeats for every trial, and a category is mapped only once.
+        safe[name] = (frame[name].astype("category") if frame[name].dtype == "str" else frame[name]).map(inert)
     float_format = f"%.{digits}g" if digits else None
     return safe.rename(columns=inert).to_csv(index=False, float_format=float_format, lineterminator="\n")
 

@@ -1,7 +1,9 @@
 """The `bandit-lab` command."""
 
 import argparse
+import atexit
 import contextlib
+import gc
 import importlib.metadata
 import io
 import logging
@@ -23,6 +25,8 @@ from bandit_lab.errors import BanditError, MissingParameters, require
 
 
 def main() -> None:
+    # On its way out, Python would spend most of a second searching the libraries' objects for garbage.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
@@ -89,13 +93,28 @@ def _short_errors(overrides: list[str], folders: list[str]) -> Iterator[None]:
         sys.exit(130)
 
 
+@contextlib.contextmanager
+def _sparing_the_collector() -> Iterator[None]:
+    """What imports create lasts as long as the process, so the garbage collector would search it in vain."""
+    loaded = len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        # A later job of a sweep imports nothing, and freezing then would keep the last job's garbage for good.
+        if len(sys.modules) > loaded:
+            gc.freeze()
+        gc.enable()
+
+
 def _job(composed: DictConfig, config_dir: str | None) -> None:
     # Imported here, so that `--help` and a misspelt key are answered quickly.
-    from bandit_lab.analysis.terminal import Terminal
-    from bandit_lab.api import run_study
-    from bandit_lab.cli import collection
-    from bandit_lab.cli.repeat import repeat
-    from bandit_lab.runner.plan import plan
+    with _sparing_the_collector():
+        from bandit_lab.analysis.terminal import Terminal
+        from bandit_lab.api import run_study
+        from bandit_lab.cli import collection
+        from bandit_lab.cli.repeat import repeat
+        from bandit_lab.runner.plan import plan
 
     job = HydraConfig.get()
     overrides = list(job.overrides.task)

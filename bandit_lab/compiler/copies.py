@@ -5,19 +5,22 @@ functions a copy mentions are copied too, and so are compiled with it.
 """
 
 import contextlib
+import functools
+import math
 from collections.abc import Iterator
-from types import CellType, FunctionType, ModuleType
-from typing import Any
+from types import BuiltinFunctionType, CellType, FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 import numba
+import numpy as np
 from numba.extending import is_jitted, register_jitable
 
-from bandit_lab.compiler.extensions import tuple_with_methods
+from bandit_lab.compiler import portable, primitives, substitutes, vector_sums  # noqa: F401
+from bandit_lab.compiler.extensions import INLINED, tuple_with_methods
 from bandit_lab.compiler.fingerprint import attributes_of, digest, fingerprint, names_in
+from bandit_lab.compiler.marks import is_primitive
 from bandit_lab.compiler.origins import is_library
 
-# Inlining makes a loop and its learner one function. NumPy's error model spares each division a test for zero.
-_OPTIONS: Any = {"forceinline": True, "error_model": "numpy"}
 _copies: dict[str, Any] = {}
 Place = tuple[dict[str, Any], str] | CellType
 """Where a function finds a value: under a name in a module, or in a cell of its closure."""
@@ -25,45 +28,56 @@ _jitted_helpers: list[Place] = []
 """The helpers that the user compiled with numba themselves."""
 
 
-def versioned_copy(original: Any, checked: bool) -> Any:
-    """A function's copy, or the constructor of a NamedTuple class's. If it is `checked`, so is every index in it."""
-    name = f"{original.__name__}_{digest(fingerprint(original), checked)}"
+class Mode(NamedTuple):
+    checked: bool
+    """Whether every index is checked."""
+    in_lanes: bool
+
+
+def versioned_copy(original: Any, mode: Mode) -> Any:
+    """A function's copy, or the constructor of a NamedTuple class's."""
+    name = f"{original.__name__}_{digest(fingerprint(original), mode)}"
     if name not in _copies:
-        (_copy_class if isinstance(original, type) else _copy_function)(original, name, checked)
+        (_copy_class if isinstance(original, type) else _copy_function)(original, name, mode)
     return _copies[name]
 
 
-def _copy_class(cls: Any, name: str, checked: bool) -> None:
+def _copy_class(cls: Any, name: str, mode: Mode) -> None:
     members = {key: member for base in reversed(cls.__mro__) for key, member in vars(base).items()}
-    methods = {key: versioned_copy(member, checked) for key, member in members.items() if _is_plain_function(member)}
-    _copies[name] = tuple_with_methods(name, cls._fields or ["unused"], methods, _OPTIONS | {"boundscheck": checked})
+    methods = {key: versioned_copy(member, mode) for key, member in members.items() if _is_plain_function(member)}
+    _copies[name] = tuple_with_methods(
+        name, cls._fields or ["unused"], methods, INLINED | {"boundscheck": mode.checked}
+    )
 
 
-def _copy_function(original: Any, name: str, checked: bool) -> None:
+def _copy_function(original: Any, name: str, mode: Mode) -> None:
     function, scope = getattr(original, "py_func", original), dict[str, Any](__name__=__name__)
     cells = [(cell, CellType()) for cell in function.__closure__ or ()]
     copy = FunctionType(function.__code__, scope, name, function.__defaults__, tuple(new for _, new in cells))
     copy.__qualname__ = name
     if is_jitted(original):
-        options: Any = original.targetoptions | {"boundscheck": checked, "locals": original.locals}
+        options: Any = original.targetoptions | {"boundscheck": mode.checked, "locals": original.locals}
         _copies[name] = numba.jit(copy, **options)
     else:
-        fastmath = vars(function).get("_fastmath", False)
-        _copies[name] = register_jitable(fastmath=fastmath, boundscheck=checked, **_OPTIONS)(copy)
+        _copies[name] = register_jitable(boundscheck=mode.checked, **INLINED)(copy)
     names = names_in(function.__code__) - {"__name__"}
     modules: dict[ModuleType, ModuleType] = {}
 
     def stand_in(place: Place, value: Any) -> Any:
-        if isinstance(value, ModuleType) and not is_library(value.__name__):
+        if mode.in_lanes and substitutes.is_global_generator(value):
+            return None
+        if isinstance(value, ModuleType) and (value in (math, np) or not is_library(value.__name__)):
             if value not in modules:
                 modules[value] = ModuleType(f"{value.__name__}_{name}")
                 attributes = attributes_of(value, names).items()
                 vars(modules[value]).update({key: stand_in((vars(value), key), each) for key, each in attributes})
             return modules[value]
-        if checked and is_jitted(value) and _is_plain_function(value.py_func):
+        if is_jitted(value) and _is_plain_function(value.py_func):
             _jitted_helpers.append(place)
-            return versioned_copy(value, checked)
-        return versioned_copy(value, checked) if _is_plain_function(value) else value
+            return versioned_copy(value, mode)
+        if _is_plain_function(value):
+            return versioned_copy(value, mode)
+        return _substitute(value, mode) if isinstance(value, np.ufunc | FunctionType | BuiltinFunctionType) else value
 
     namespace = function.__globals__
     scope.update({key: stand_in((namespace, key), namespace[key]) for key in names if key in namespace})
@@ -71,8 +85,18 @@ def _copy_function(original: Any, name: str, checked: bool) -> None:
         new.cell_contents = stand_in(cell, cell.cell_contents)
 
 
+@functools.cache
+def _substitute(function: Any, mode: Mode) -> Any:
+    for name, originals in substitutes.ROUNDED_BY_THE_PROCESSOR.items():
+        if function in originals:
+            return substitutes.with_portable_rounding(function, versioned_copy(getattr(portable, name), mode))
+    return substitutes.IN_LANES.get(function, function) if mode.in_lanes else function
+
+
 def _is_plain_function(value: object) -> bool:
-    return isinstance(value, FunctionType) and not is_library(value.__module__) and not value.__name__.startswith("__")
+    if not isinstance(value, FunctionType) or is_primitive(value):
+        return False
+    return not is_library(value.__module__) and not value.__name__.startswith("__")
 
 
 @contextlib.contextmanager

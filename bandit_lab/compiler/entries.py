@@ -8,17 +8,22 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.compiler import Compiler
 
-from bandit_lab.compiler.copies import versioned_copy
+from bandit_lab.compiler.copies import Mode, versioned_copy
 from bandit_lab.compiler.extensions import borrow
 from bandit_lab.compiler.fingerprint import fingerprint
+from bandit_lab.compiler.lane_arrays import view_in_lanes
+from bandit_lab.compiler.lanes import Lanes, NoLanes
 from bandit_lab.compiler.origins import is_own
+from bandit_lab.compiler.pipeline import OptimisedOnce
 from bandit_lab.errors import BanditError
 
+_ADVICE = "Use only numbers, arrays and what numba supports, or remove @compiled to run it as plain Python."
 _by_version: dict[str, Callable] = {}
 
 
-def entry_point(function: Callable, shapes: tuple, leaves: list[object]) -> Callable:
+def entry_point(function: Callable, shapes: tuple, leaves: list[object], unroll: bool) -> Callable:
     """The machine code of `function`, to be called with the `leaves`, from which it rebuilds the NamedTuples.
 
     numba's disk cache watches one file and shares one index among a function's signatures. So each version of the
@@ -29,9 +34,12 @@ def entry_point(function: Callable, shapes: tuple, leaves: list[object]) -> Call
     if version not in _by_version:
         # One class of the user's has the whole loop checked, since it may hand a short array to a built-in helper.
         checked = any(cls._check_bounds and not is_own(cls.__module__) for cls in classes)
-        entry = _flat_entry(function, shapes, checked)
+        mode = Mode(checked, in_lanes=any(isinstance(leaf, Lanes) for leaf in leaves))
+        entry = _flat_entry(function, shapes, mode)
         entry.__qualname__ = f"{function.__name__}_{version}"
-        _by_version[version] = _compiled(entry, signature)
+        _by_version[version] = _compiled(
+            entry, signature, mode, OptimisedOnce if unroll and mode.in_lanes else Compiler
+        )
     return _by_version[version]
 
 
@@ -42,8 +50,8 @@ def classes_in(shapes: tuple) -> Iterator[Any]:
             yield from classes_in(rest[0])
 
 
-def _flat_entry(function: Callable, shapes: tuple, checked: bool) -> Callable:
-    scope: dict[str, Any] = {"__name__": __name__, "function": versioned_copy(function, checked)}
+def _flat_entry(function: Callable, shapes: tuple, mode: Mode) -> Callable:
+    scope: dict[str, Any] = {"__name__": __name__, "function": versioned_copy(function, mode), "lanes": view_in_lanes}
     parameters: list[str] = []
 
     def rebuild(shape: tuple) -> str:
@@ -51,9 +59,9 @@ def _flat_entry(function: Callable, shapes: tuple, checked: bool) -> Callable:
             parameters.append(name := f"leaf{len(parameters)}")
             if shape[0] == "scalar":
                 return name
-            scope[f"borrow_{name}"] = borrow(shape[1])
-            return f"borrow_{name}({name})"
-        scope[name := f"tuple{len(scope)}"] = versioned_copy(shape[0], checked)
+            scope[f"borrow_{name}"] = borrow(shape[1], shape[2])
+            return f"lanes(borrow_{name}({name}))" if shape[0] == "lanes" else f"borrow_{name}({name})"
+        scope[name := f"tuple{len(scope)}"] = versioned_copy(shape[0], mode)
         return f"{name}(({', '.join(map(rebuild, shape[1])) or 0},))"  # numba cannot pass an empty tuple.
 
     arguments = ", ".join(map(rebuild, shapes))
@@ -61,25 +69,37 @@ def _flat_entry(function: Callable, shapes: tuple, checked: bool) -> Callable:
     return scope["entry"]
 
 
-def _compiled(function: Callable, signature: tuple, attempts: int = 3) -> Callable:
+def _compiled(function: Callable, signature: tuple, mode: Mode, pipeline: type, attempts: int = 3) -> Callable:
     """A cached copy that cannot be read is deleted. If even that does not help, the last attempt uses no cache."""
-    entry = numba.njit(function, error_model="numpy", nogil=True)
+    entry = numba.njit(function, error_model="numpy", nogil=True, pipeline_class=pipeline)
     if attempts > 1:
         with contextlib.suppress(RuntimeError):  # No folder can be written, not even the user's cache.
             entry.enable_caching()
+    # To learn that code does not compile for lanes takes seconds, so that is kept as well.
+    refusal = Path(folder, f"{function.__qualname__}.refused") if (folder := entry.stats.cache_path) else None
+    if refusal and refusal.is_file():
+        raise NoLanes(refusal.read_text(encoding="utf-8", errors="replace"))
     try:
         entry.compile(signature)
     except (numba.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
-        raise BanditError(_explain(str(error))) from error
+        cause, place = _cause_and_place(str(error))
+        if not mode.in_lanes:
+            raise BanditError(f"Could not compile: {cause}\n  {place}\n{_ADVICE}") from error
+        branches = "bool(lanes" in cause
+        reason = f"It {'branches on its data' if branches else 'uses something that lanes lack'}. {place}"
+        if refusal:
+            with contextlib.suppress(OSError):
+                refusal.write_text(reason, encoding="utf-8")
+        raise NoLanes(reason) from error
     except Exception:
         # If there is a signature, then only saving failed, as it does on a full disk.
         if not entry.signatures:
-            if not (folder := entry.stats.cache_path):
+            if not folder:
                 raise
             for file in Path(folder).glob(f"*.{function.__qualname__}-*"):
                 with contextlib.suppress(OSError):
                     file.unlink()
-            return _compiled(function, signature, attempts - 1)
+            return _compiled(function, signature, mode, pipeline, attempts - 1)
     if _holds_array(entry.nopython_signatures[0].return_type):
         raise TypeError("A compiled function must not return an array, which may be a view of a borrowed one.")
     return entry.get_overload(signature)
@@ -89,7 +109,7 @@ def _holds_array(kind: Any) -> bool:
     return isinstance(kind, numba.types.Array) or any(map(_holds_array, getattr(kind, "types", ())))
 
 
-def _explain(report: str) -> str:
+def _cause_and_place(report: str) -> tuple[str, str]:
     """The innermost cause in numba's long report, and where it is."""
     lines = [line.strip() for line in re.sub(r"\x1b\[\d+m", "", report).splitlines() if line.strip()]
     place = next((at for at, line in enumerate(lines) if line.startswith('File "')), len(lines))
@@ -99,5 +119,4 @@ def _explain(report: str) -> str:
         cause = f"numba has no {rest[0].removeprefix('>>> ')}"
     source = [lines[at - 1] for at in range(place, len(lines)) if lines[at] == "^"]
     where = " ".join(lines[place : place + 1] + source[:1])
-    advice = "Use only numbers, arrays and what numba supports, or remove @compiled to run it as plain Python."
-    return f"Could not compile: {re.sub(r'_[0-9a-f]{20}', '', cause)[:300]}\n  {where}\n{advice}"
+    return re.sub(r"_[0-9a-f]{20}", "", cause)[:300], where

@@ -5,9 +5,16 @@ from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload_method, register_model
+
+# Inlining makes a loop and its learner one function. NumPy's error model spares each division a test for zero.
+INLINED: Any = {"forceinline": True, "error_model": "numpy"}
+# numba's annotations would have a caller pass the typing context.
+untyped_intrinsic: Any = intrinsic
 
 
 def tuple_with_methods(
@@ -45,10 +52,11 @@ def _always(method: Callable) -> Callable:
 
 
 @functools.cache
-def borrow(fixed_lengths: tuple[int | None, ...]) -> Callable:
+def borrow(fixed_lengths: tuple, fixed_ids: tuple[int, ...]) -> Callable:
     """An array or generator without its reference count. The caller keeps it alive, and counting is slow.
 
-    An axis that has a number in `fixed_lengths` gets that length as a constant of the machine code.
+    An axis that has a number in `fixed_lengths` gets that length as a constant of the machine code. The entries of
+    an array that has `fixed_ids` are constants too.
     """
 
     @intrinsic
@@ -59,6 +67,11 @@ def borrow(fixed_lengths: tuple[int | None, ...]) -> Callable:
             for axis, length in enumerate(fixed_lengths):
                 if length is not None:
                     view.shape = builder.insert_value(view.shape, view.nitems.type(length), axis)
+            if fixed_ids:
+                entries = ir.ArrayType(view.data.type.pointee, len(fixed_ids))(fixed_ids)
+                constant = cgutils.global_constant(builder.module, builder.module.get_unique_name("ids"), entries)
+                view.data = builder.bitcast(constant, view.data.type)
+                view.strides = view.strides.type(np.empty(fixed_lengths, np.uint32).strides)
             return view._getvalue()
 
         return counted(counted), generate

@@ -10,15 +10,19 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 
 from bandit_lab.compiler.interrupts import interruptibly
+from bandit_lab.compiler.lanes import Lanes
+from bandit_lab.compiler.marks import Marked, is_marked
 from bandit_lab.compiler.origins import adopt, is_own
 from bandit_lab.errors import BanditError
 
-Marked = TypeVar("Marked")
+# The bits of NumPy's flags on which an array's type in numba depends.
+_C_ORDER, _FORTRAN_ORDER, _ALIGNED, _WRITEABLE = 0x0001, 0x0002, 0x0100, 0x0400
+_LAYOUT_FLAGS = _C_ORDER | _FORTRAN_ORDER | _ALIGNED | _WRITEABLE
 _entries: dict[tuple, tuple[Callable, bool]] = {}
 
 
@@ -71,30 +75,23 @@ def compiled(cls: Any = None, *, check_bounds: bool = True) -> Any:
     return cls
 
 
-def reassociated(function: Marked) -> Marked:
-    """Let the compiler reorder and fuse this function's sums, which vectorising them needs. NaN still propagates."""
-    function._fastmath = {"reassoc", "contract"}  # type: ignore[attr-defined]
-    return function
-
-
-def is_marked(cls: type) -> bool:
-    """The mark is not inherited: a subclass's methods may be anything."""
-    return "_compiled" in vars(cls)
-
-
 def is_compiled(value: object) -> bool:
     return _shape(value, [], False) is not None
+
+
+def is_off() -> bool:
+    return os.environ.get("NUMBA_DISABLE_JIT") == "1"
 
 
 def call(function: Callable[..., Marked], *args: object, unroll: bool = False) -> Marked:
     """`function(*args)`, compiled if its arguments allow it. A compiled function may return only numbers.
 
-    `unroll` makes every axis of length 2 or less a constant of the machine code. Loops along those axes then cost
-    nothing, and each new pattern of such axes costs a compilation.
+    `unroll` makes every axis of length 2 or less a constant of the machine code, and likewise the entries of a
+    read-only array of so few ids. Loops over them then cost nothing, and each new pattern costs a compilation.
     """
     leaves: list[object] = []
     shapes = tuple([_shape(arg, leaves, unroll) for arg in args])
-    if None in shapes or os.environ.get("NUMBA_DISABLE_JIT") == "1":
+    if None in shapes or is_off():
         return function(*args)
     _search.calls += 1
     if _search.calls == _search.call_to_interpret:
@@ -102,12 +99,13 @@ def call(function: Callable[..., Marked], *args: object, unroll: bool = False) -
 
         with helpers_interpreted():
             return function(*args)
-    if (function, shapes) not in _entries:
+    if (found := _entries.get((function, shapes))) is None:
         from bandit_lab.compiler.entries import classes_in, entry_point
 
         may_never_end = not all(is_own(cls.__module__) for cls in classes_in(shapes))
-        _entries[function, shapes] = interruptibly(lambda: entry_point(function, shapes, leaves)), may_never_end
-    entry, may_never_end = _entries[function, shapes]
+        found = interruptibly(lambda: entry_point(function, shapes, leaves, unroll)), may_never_end
+        _entries[function, shapes] = found
+    entry, may_never_end = found
     return interruptibly(lambda: _enter(entry, leaves)) if may_never_end else _enter(entry, leaves)
 
 
@@ -148,23 +146,19 @@ def notice_edits() -> None:
 def _shape(value: Any, leaves: list[object], unroll: bool) -> Any:
     """Append the arrays and numbers in `value` to `leaves`. Return how they nest, or None if it cannot be compiled."""
     kind = type(value)
-    if kind is np.ndarray:
+    if kind is np.ndarray or kind is Lanes:
         leaves.append(value)
-        flags = value.flags
-        fixed = tuple([length if length <= 2 else None for length in value.shape]) if unroll else ()
-        return (
-            "array",
-            fixed,
-            value.dtype,
-            value.ndim,
-            flags.c_contiguous,
-            flags.f_contiguous,
-            flags.aligned,
-            flags.writeable,
-        )
+        flags = value.flags.num & _LAYOUT_FLAGS
+        fixed_lengths: tuple = ()
+        fixed_ids: tuple = ()
+        if unroll:
+            fixed_lengths = tuple([length if length <= 2 else None for length in value.shape])
+            if not flags & _WRITEABLE and value.size <= 2 and value.dtype == np.uint32:
+                fixed_ids = tuple(value.ravel().tolist())
+        return "lanes" if kind is Lanes else "array", fixed_lengths, fixed_ids, value.dtype, value.ndim, flags
     if kind is np.random.Generator:
         leaves.append(value)
-        return "generator", ()
+        return "generator", (), ()
     if value is None or kind in (int, float, bool) or isinstance(value, np.number | np.bool_):
         leaves.append(value)
         return "scalar", kind

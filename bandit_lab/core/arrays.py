@@ -21,6 +21,13 @@ def ids(values: ArrayLike) -> Ids:
     return _plain(values, np.uint32)
 
 
+def read_only(array: NDArray) -> NDArray:
+    """Seeds that are played in lanes share such an array if theirs are equal."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def _plain(values: ArrayLike, dtype: type) -> NDArray:
     array: NDArray = np.ascontiguousarray(values, dtype)
     return array if array.flags.writeable else array.copy()

@@ -1,11 +1,13 @@
 """Score tables for N deterministic policies, at O(N) per round."""
 
-import math
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import any_seed, where
+from bandit_lab.compiler.portable import exp, log
+from bandit_lab.compiler.sums import PARTIAL_SUMS, scale_by_choice, sum_by_choice
 from bandit_lab.core.arrays import Floats, Ids
 from bandit_lab.core.rounds import Round
 from bandit_lab.core.score_tables import extend_to_absent, spread_absent
@@ -14,7 +16,6 @@ from bandit_lab.core.score_tables import extend_to_absent, spread_absent
 # underflows, and one held up by that floor stays below e^-100 of the best, which no vote can see.
 LOWEST_EXPONENT = -300.0
 LARGEST_DRIFT = 100.0
-PARTIAL_SUMS = 4
 
 
 class Advisor(Protocol):
@@ -32,75 +33,53 @@ class DeterministicSoftmaxScores(NamedTuple):
     weights: Floats
     top_and_drift: Floats
     sums: Floats
+    factors: Floats
 
     @classmethod
     def start(cls, advisor: Advisor, log_prior: Floats, n_actions: int) -> Self:
         top = log_prior.max()
-        anchors = np.exp(np.maximum(log_prior - top, LOWEST_EXPONENT))
-        sums = np.zeros((PARTIAL_SUMS, n_actions))
-        return cls(advisor, log_prior.copy(), anchors, anchors.copy(), np.array([top, 0.0]), sums)
+        anchors = np.ones(len(log_prior))
+        for i in np.flatnonzero(log_prior < top):
+            anchors[i] = exp(max(log_prior[i] - top, LOWEST_EXPONENT))
+        # Partial sums pay where there are several policies to each, since then no addition waits for the one before.
+        sums = np.zeros((PARTIAL_SUMS if len(log_prior) > PARTIAL_SUMS * n_actions else 1, n_actions))
+        return cls(advisor, log_prior.copy(), anchors, anchors.copy(), np.array([top, 0.0]), sums, np.zeros(n_actions))
 
     def vote(self, round: Round, q: Floats) -> float:
         choices, mass = self.advisor.advise(round), self.sums[0]
-        if len(choices) > 32 * PARTIAL_SUMS:
-            sum_by_choice(choices, self.weights, self.sums)
-        else:
-            for a in range(len(mass)):
-                mass[a] = 0.0
-            for i in range(len(choices)):
-                mass[choices[i]] += self.weights[i]
+        sum_by_choice(choices, self.weights, self.sums)
         total = 0.0
         for a in range(len(mass)):
             total += mass[a]
         spread_absent(round, mass, total, q)
-        return self.top_and_drift[0] + math.log(total)
+        return self.top_and_drift[0] + log(total)
 
     def credit(self, round: Round, f: Floats) -> None:
-        choices, factors = self.advisor.advise(round), self.sums[1]
+        choices, factors = self.advisor.advise(round), self.factors
         steps = extend_to_absent(round, f, self.sums[0])
         largest = 0.0
         for a in range(len(steps)):
             largest = max(largest, abs(steps[a]))
-            factors[a] = math.exp(min(steps[a], LARGEST_DRIFT)) if steps[a] != 0 else 1.0
         self.top_and_drift[1] += largest
-        if self.top_and_drift[1] > LARGEST_DRIFT:
-            self.settle(choices, steps)
-        elif largest > 0:
+        settles = self.top_and_drift[1] > LARGEST_DRIFT
+        if any_seed(settles):
+            self.settle(choices, steps, settles)
+        if any_seed(largest > 0):
+            for a in range(len(steps)):
+                factors[a] = exp(where(settles, 0.0, steps[a])) if any_seed(steps[a] != 0) else 1.0
             scale_by_choice(choices, factors, self.weights)
 
-    def settle(self, choices: Ids, steps: Floats) -> None:
+    def settle(self, choices: Ids, steps: Floats, is_due: bool) -> None:
         top = -np.inf
         for i in range(len(choices)):
-            self.settled[i] += math.log(self.weights[i] / self.anchors[i]) + steps[choices[i]]
+            self.settled[i] += where(is_due, log(self.weights[i] / self.anchors[i]) + steps[choices[i]], 0.0)
             top = max(top, self.settled[i])
         for i in range(len(choices)):
-            self.weights[i] = self.anchors[i] = math.exp(max(self.settled[i] - top, LOWEST_EXPONENT))
-        self.top_and_drift[0], self.top_and_drift[1] = top, 0.0
-
-
-def scale_by_choice(choices: Ids, factors: Floats, weights: Floats) -> None:
-    whole = len(choices) // PARTIAL_SUMS
-    for group in range(whole):
-        for part in range(PARTIAL_SUMS):
-            at = np.uint64(group * PARTIAL_SUMS + part)
-            weights[at] *= factors[choices[at]]
-    for i in range(whole * PARTIAL_SUMS, len(choices)):
-        weights[i] *= factors[choices[i]]
-
-
-def sum_by_choice(choices: Ids, weights: Floats, sums: Floats) -> None:
-    """Sum the weights by choice into `sums[0]`. With several partial sums, no addition waits for the one before."""
-    sums[:] = 0.0
-    whole = len(choices) // PARTIAL_SUMS
-    for group in range(whole):
-        for part in range(PARTIAL_SUMS):
-            at = np.uint64(group * PARTIAL_SUMS + part)
-            sums[part, choices[at]] += weights[at]
-    for i in range(whole * PARTIAL_SUMS, len(choices)):
-        sums[0, choices[i]] += weights[i]
-    for part in range(1, PARTIAL_SUMS):
-        for a in range(sums.shape[1]):
-            sums[0, a] += sums[part, a]
+            anchor = exp(max(self.settled[i] - top, LOWEST_EXPONENT))
+            self.anchors[i] = where(is_due, anchor, self.anchors[i])
+            self.weights[i] = where(is_due, anchor, self.weights[i])
+        self.top_and_drift[0] = where(is_due, top, self.top_and_drift[0])
+        self.top_and_drift[1] = where(is_due, 0.0, self.top_and_drift[1])
 
 
 @compiled
@@ -113,9 +92,10 @@ class DeterministicLeaderScores(NamedTuple):
         choices, top, ties = self.advisor.advise(round), self.best(), 0.0
         self.scratch[:] = 0.0
         for i in range(len(choices)):
-            if self.scores[i] == top:
-                self.scratch[choices[i]] += 1
-                ties += 1
+            leads = self.scores[i] == top
+            if any_seed(leads):
+                self.scratch[choices[i]] += leads
+                ties += leads
         spread_absent(round, self.scratch, ties, p)
 
     def credit(self, round: Round, f: Floats) -> None:

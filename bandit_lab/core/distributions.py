@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bandit_lab.compiler.lanes import any_seed, where
 from bandit_lab.core.arrays import Floats, Ids
 from bandit_lab.errors import BanditError
 
@@ -15,18 +16,14 @@ def play_uniformly(actions: Ids, p: Floats) -> None:
 
 def play_best(actions: Ids, scores: Floats, p: Floats) -> None:
     """Share all the probability among the actions with the top score. `scores` may be `p` itself."""
-    best, top, ties = actions[0], -np.inf, 0
+    top, ties = -np.inf, 0.0
     for a in actions:
-        if scores[a] > top:
-            best, top, ties = a, scores[a], 1
-        elif scores[a] == top:
-            ties += 1
-    if ties == 1:
-        clear(actions, p)
-        p[best] = 1.0
-    else:
-        for a in actions:
-            p[a] = 1 / ties if scores[a] == top else 0.0
+        top = max(top, scores[a])
+    for a in actions:
+        ties += scores[a] == top
+    share = 1 / ties
+    for a in actions:
+        p[a] = where(scores[a] == top, share, 0.0)
 
 
 def mix_in_floor(actions: Ids, p: Floats, p_min: float) -> None:
@@ -44,21 +41,19 @@ def explore(actions: Ids, p: Floats, epsilon: float) -> None:
 def raise_to_floor(actions: Ids, p: Floats, p_min: float) -> None:
     """p ← max(p_min, c·p), with c such that the sum stays 1: Algorithm 2 of the Exp4.P paper, without its sort."""
     p_min = min(p_min, 1 / len(actions))
-    floored = 0
-    for a in actions:
-        floored += p[a] < p_min
-    scale, settled = 1.0, 0
-    while settled < floored:
-        settled, free_mass = floored, 0.0
+    scale, settled, unsettled = 1.0, 0, True
+    while any_seed(unsettled):
+        floored, free_mass = 0, 0.0
         for a in actions:
-            free_mass += p[a] * (scale * p[a] >= p_min)
-        scale = (1 - floored * p_min) / free_mass if free_mass > 0 else 0.0
-        floored = 0
+            is_floored = scale * p[a] < p_min
+            floored, free_mass = floored + is_floored, free_mass + where(is_floored, 0.0, p[a])
+        unsettled, settled = settled < floored, max(settled, floored)
+        if any_seed(unsettled):
+            has_mass = free_mass > 0
+            scale = where(unsettled, has_mass * (1 - floored * p_min) / where(has_mass, free_mass, 1.0), scale)
+    if any_seed(settled):
         for a in actions:
-            floored += scale * p[a] < p_min
-    if settled:
-        for a in actions:
-            p[a] = max(p_min, scale * p[a])
+            p[a] = where(settled, max(p_min, scale * p[a]), p[a])
 
 
 def clear(actions: Ids, p: Floats) -> None:
@@ -71,19 +66,14 @@ def check(actions: Ids, p: Floats) -> None:
     for a in actions:
         total += p[a]
         negative |= p[a] < 0
-    if negative or not abs(total - 1) <= TOLERANCE:
+    if any_seed(where(abs(total - 1) <= TOLERANCE, negative, True)):
         raise BanditError("The learner's probabilities over round.actions are negative, NaN or do not sum to 1.")
 
 
 def draw(actions: Ids, p: Floats, uniform: float) -> int:
-    """The action at which the running sum of `p` passes `uniform`."""
-    total = 0.0
+    """The action at which the running sum of `p` passes `uniform`, or the last possible one if rounding stops short."""
+    action, total = actions[0], 0.0
     for a in actions:
+        action = where((total <= uniform) & (p[a] > 0), a, action)
         total += p[a]
-        if total > uniform:
-            return int(a)
-    # Rounding left the whole sum just short of the draw.
-    last = len(actions) - 1
-    while p[actions[last]] == 0:
-        last -= 1
-    return int(actions[last])
+    return int(action)

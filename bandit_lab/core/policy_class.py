@@ -1,14 +1,15 @@
 """The interface of a policy class, and the class that any list of policies makes."""
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
-from bandit_lab.core.arrays import Floats, Ids
+from bandit_lab.compiler.lanes import any_seed, where
+from bandit_lab.compiler.portable import log
+from bandit_lab.core.arrays import Floats, Ids, read_only
 from bandit_lab.core.deterministic_scores import DeterministicLeaderScores, DeterministicSoftmaxScores
 from bandit_lab.core.distributions import TOLERANCE
 from bandit_lab.core.rounds import Round
@@ -44,7 +45,7 @@ class ListedPolicies(PolicyClass):
 
     @property
     def log_size(self) -> float:
-        return math.log(self.size)
+        return log(self.size)
 
     def weights(self) -> SoftmaxScores:
         start = np.zeros(self.size) if self.log_prior is None else self.log_prior.copy()
@@ -64,8 +65,12 @@ class AdviceTable(NamedTuple):
 
     rows: np.ndarray
 
+    @classmethod
+    def of(cls, rows: np.ndarray) -> Self:
+        return cls(read_only(rows))
+
     def advise(self, round: Round) -> np.ndarray:
-        return self.rows[min(round.context_id, len(self.rows) - 1)]
+        return self.rows[min(round.context_id, len(self.rows) - 1) if len(self.rows) > 1 else 0]
 
 
 @compiled
@@ -78,7 +83,7 @@ class CheckedActions(NamedTuple):
 
     def advise(self, round: Round) -> Ids:
         choices = self.advisor.advise(round)
-        if len(choices) != self.size or choices.min() < 0 or choices.max() >= self.n_actions:
+        if len(choices) != self.size or any_seed((choices.min() < 0) | (choices.max() >= self.n_actions)):
             raise BanditError("advise must return one valid action id for each of the class's `size` policies.")
         return choices
 
@@ -94,7 +99,7 @@ class CheckedDistributions(NamedTuple):
         if advice.shape != (self.size, self.n_actions):
             raise BanditError("A stochastic class's advise must return one row per policy and one column per action.")
         for row in advice:
-            if row.min() < 0 or not abs(row.sum() - 1) <= TOLERANCE:
+            if any_seed(where(abs(row.sum() - 1) <= TOLERANCE, row.min() < 0, True)):
                 raise BanditError("Each policy's advice must be non-negative and sum to 1.")
         return advice
 

@@ -25,8 +25,9 @@ POLICY_CLASSES = {
 }
 
 
-def preset_names(group: str) -> list[str]:
-    return sorted(path.stem for path in (CONFIGS / group).glob("*.yaml"))
+@functools.cache
+def preset_names(group: str) -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in (CONFIGS / group).glob("*.yaml")))
 
 
 def preset(group: str, name: str) -> Spec:

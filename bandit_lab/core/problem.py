@@ -1,12 +1,12 @@
 """What a learner is told before the first round."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats, ids
 from bandit_lab.core.policy_class import AdviceTable, ListedPolicies, PolicyClass, as_policy_class
 from bandit_lab.core.seeds import stream
@@ -14,7 +14,7 @@ from bandit_lab.core.seeds import stream
 
 def constants(problem: "Problem") -> ListedPolicies:
     """One policy for each action, which always plays it."""
-    return ListedPolicies(AdviceTable(ids(np.arange(problem.n_actions)[None])), problem.n_actions, problem.n_actions)
+    return ListedPolicies(AdviceTable.of(ids(np.arange(problem.n_actions)[None])), problem.n_actions, problem.n_actions)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Problem:
     @property
     def log_n(self) -> float:
         """The papers' ln N. A class of one policy is tuned like a class of two, which avoids 0/0."""
-        return max(self.policies.log_size, math.log(2))
+        return max(self.policies.log_size, log(2))
 
     def sample_contexts(self) -> Floats:
         """Some contexts, without their rewards, for placing thresholds and cluster centres."""

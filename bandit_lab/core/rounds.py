@@ -85,7 +85,7 @@ class Rounds(NamedTuple):
     @property
     def is_tiny(self) -> bool:
         """Two actions and no context, where the loops over the actions cost more than the arithmetic in them."""
-        return len(self.pool_actions) == 2 and self.contexts.size == self.context_ids.size == 1
+        return len(self.pool_actions) == 2 and self.contexts.shape[:2] == (1, 1) and len(self.context_ids) == 1
 
     def trimmed(self) -> Self:
         """The same rounds, with `pool_actions` cut down to the span if there is only one, which `at` relies on."""

@@ -43,9 +43,8 @@ def spread_absent(round: Round, mass: Floats, total: float, q: Floats) -> None:
 
 def extend_to_absent(round: Round, f: Floats, scratch: Floats) -> Floats:
     """`f` for every action id: an absent action is worth the mean of the available ones."""
-    if len(round.actions) == len(f):
-        return f
-    scratch[:] = mean_over_pool(round, f)
+    if len(round.actions) < len(f):
+        scratch[:] = mean_over_pool(round, f)
     for a in round.actions:
         scratch[a] = f[a]
     return scratch

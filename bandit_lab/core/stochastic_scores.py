@@ -1,11 +1,11 @@
 """The score table for N policies that each advise a distribution, at O(NK) per round."""
 
-import math
 from typing import NamedTuple, Protocol
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.portable import exp, log
+from bandit_lab.compiler.sums import combine_rows, dot
 from bandit_lab.core.arrays import Floats
-from bandit_lab.core.linalg import combine_rows, dot
 from bandit_lab.core.rounds import Round
 from bandit_lab.core.score_tables import extend_to_absent, spread_absent
 
@@ -25,9 +25,9 @@ class StochasticScores(NamedTuple):
     def vote(self, round: Round, q: Floats) -> float:
         top = self.best()
         for i in range(len(self.scores)):
-            self.shares[i] = math.exp(self.scores[i] - top)
+            self.shares[i] = exp(self.scores[i] - top)
         self.average_advice(round, q)
-        return top + math.log(self.shares.sum())
+        return top + log(self.shares.sum())
 
     def leader(self, round: Round, p: Floats) -> None:
         top = self.best()

@@ -48,7 +48,7 @@ class Experts:
         advice = world.integers(self.n_actions, size=(self.n_contexts, self.n_policies), dtype=np.uint32)
         means = 0.5 + self.gap * ((advice[:, :1] == np.arange(self.n_actions)) - 0.5)
         policies, one_hot = (
-            ListedPolicies(AdviceTable(advice), self.n_policies, self.n_actions),
+            ListedPolicies(AdviceTable.of(advice), self.n_policies, self.n_actions),
             np.eye(self.n_contexts),
         )
 

@@ -1,11 +1,15 @@
 """An iid world whose mean rewards are linear in the features."""
 
+import functools
 import math
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from bandit_lab.compiler.jit import call
+from bandit_lab.compiler.lanes import Lanes, empty_lanes
+from bandit_lab.compiler.sums import dot
 from bandit_lab.core.arrays import Floats, Ints
 from bandit_lab.core.parameters import (
     ActionCount,
@@ -14,18 +18,40 @@ from bandit_lab.core.parameters import (
     Probability,
     validated,
 )
-from bandit_lab.core.seeds import stream
+from bandit_lab.core.seeds import Seeds, stream
 from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips
 from bandit_lab.policies.features import random_linear
 
 
-def on_sphere_with_constant(rng: np.random.Generator, *shape: int) -> Floats:
-    """Vectors along the last axis: a uniform unit vector, then a 1."""
-    vectors = rng.standard_normal(shape)
-    vectors[..., -1] = 0
-    vectors /= np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    vectors[..., -1] = 1
+def on_sphere_with_constant(rng: Any, shape: tuple[int, ...], scale: float = 1.0) -> Floats:
+    """Vectors along the last axis: a uniform unit vector, then a 1, all multiplied by `scale`."""
+    is_single = isinstance(rng, np.random.Generator)
+    vectors = rng.standard_normal(shape) if is_single else rng.fill_normal(empty_lanes(shape))
+    call(_normalise, _merged(vectors, len(shape) - 1), scale)
     return vectors
+
+
+def _merged(array: Floats, axes: int) -> Floats:
+    """The array with its first few axes as one."""
+    return array.reshape(-1, *array.shape[axes:])
+
+
+def _normalise(vectors: Floats, scale: float) -> None:
+    for vector in vectors:
+        vector[-1] = 0.0
+        shrink = scale / math.sqrt(dot(vector, vector))
+        for j in range(len(vector)):
+            vector[j] *= shrink
+        vector[-1] = scale
+
+
+def _set_means(features: Floats, thetas: Floats, misspecification: float, means: Floats) -> None:
+    for i in range(len(features)):
+        for j in range(len(thetas)):
+            linear = dot(features[i], thetas[j])
+            if misspecification:
+                linear += misspecification * (1 - abs(2 * linear - 1) - linear)
+            means[i, j] = min(max(linear, 0.0), 1.0)
 
 
 @validated
@@ -50,37 +76,42 @@ class Linear:
     action_set: Annotated[str, OneOf("indexed", "sphere", "polytope")] = "indexed"
     misspecification: Probability = 0.0
     horizon: ClassVar[int] = 20_000
+    draws_in_lanes: ClassVar[bool] = True
 
-    def start(self, seed: int, horizon: int) -> World:
+    def start(self, seed: Seeds, horizon: int) -> World:
         world, noise = stream(seed, "world"), stream(seed, "rewards")
         return self._indexed(world, noise) if self.action_set == "indexed" else self._shared(world, noise)
 
     def _indexed(self, world: np.random.Generator, noise: np.random.Generator) -> World:
-        thetas = on_sphere_with_constant(world, self.n_actions, self.n_features) / 2
+        # Drawn with the first block, so that a run can check its settings without loading the compiler.
+        draw_thetas = functools.cache(lambda: on_sphere_with_constant(world, (self.n_actions, self.n_features), 0.5))
 
         def block(t: Ints) -> Block:
-            contexts = on_sphere_with_constant(world, len(t), self.n_features)
-            # Unlike a matrix product, einsum rounds a row in the same way whatever the block's size.
-            means = self._means(np.einsum("td,ad->ta", contexts, thetas))
+            thetas, contexts = draw_thetas(), on_sphere_with_constant(world, (len(t), self.n_features))
+            means = self._means(contexts, thetas)
             return Block(coin_flips(noise, means), means, contexts)
 
         return World(self.n_actions, block, self.n_features, policies=random_linear, comparator=BEST_MEAN)
 
     def _shared(self, world: np.random.Generator, noise: np.random.Generator) -> World:
         def unit_vectors(*shape: int) -> Floats:
-            vectors = on_sphere_with_constant(world, *shape, self.n_features)
-            return np.divide(vectors, math.sqrt(2), out=vectors)
+            return on_sphere_with_constant(world, (*shape, self.n_features), math.sqrt(0.5))
 
-        theta, vertices = unit_vectors(1)[0], unit_vectors(1, self.n_actions)
+        draw_fixed = functools.cache(lambda: (unit_vectors(1), unit_vectors(1, self.n_actions)))
 
         def block(t: Ints) -> Block:
+            theta, vertices = draw_fixed()
             features = vertices if self.action_set == "polytope" else unit_vectors(len(t), self.n_actions)
-            means = np.broadcast_to(self._means(np.einsum("tad,d->ta", features, theta)), (len(t), self.n_actions))
+            means = self._means(_merged(features, 2), theta)
+            means = means.reshape(*features.shape[:2], *means.shape[2:])
+            if self.action_set == "polytope":
+                means = means.repeat(len(t), axis=0)
             return Block(coin_flips(noise, means), means, action_features=features)
 
         return World(self.n_actions, block, n_action_features=self.n_features, comparator=BEST_MEAN)
 
-    def _means(self, linear: Floats) -> Floats:
-        if self.misspecification:
-            linear = linear + self.misspecification * (1 - np.abs(2 * linear - 1) - linear)
-        return linear.clip(0, 1)
+    def _means(self, features: Floats, thetas: Floats) -> Floats:
+        """A row for each vector of features, and a column for each θ."""
+        means = (empty_lanes if isinstance(features, Lanes) else np.empty)((len(features), len(thetas)))
+        call(_set_means, features, thetas, float(self.misspecification), means)
+        return means

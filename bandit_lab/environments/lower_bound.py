@@ -61,4 +61,4 @@ class LowerBound:
 def every_map(problem: Problem) -> ListedPolicies:
     k, m = problem.n_actions, problem.n_contexts
     require(k**m <= MAX_MAPS, f"There are {k}^{m} maps from contexts to actions, and the limit is {MAX_MAPS:,}.")
-    return ListedPolicies(AdviceTable(ids(np.indices((k,) * m).reshape(m, -1))), k**m, k)
+    return ListedPolicies(AdviceTable.of(ids(np.indices((k,) * m).reshape(m, -1))), k**m, k)

@@ -14,12 +14,12 @@ from bandit_lab.core.parameters import (
     Probability,
     validated,
 )
-from bandit_lab.core.seeds import stream
+from bandit_lab.core.seeds import Seeds, stream
 from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips
 from bandit_lab.errors import BanditError, require
 
 
-def piecewise_world(means: Floats, switches: Sequence[float], noisy: bool, seed: int, horizon: int) -> World:
+def piecewise_world(means: Floats, switches: Sequence[float], noisy: bool, seed: Seeds, horizon: int) -> World:
     edges = [0, *(round(switch * horizon) for switch in switches), horizon]
     rng = stream(seed, "rewards") if noisy else None
 
@@ -61,13 +61,14 @@ class Piecewise:
     switches: Sequence[float] = (0.5,)
     noisy: bool = False
     horizon: int = 10_000
+    draws_in_lanes: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         means, switches = _fractions("means", self.means, 2), _fractions("switches", self.switches, 1)
         require(means.size and len(means) == len(switches) + 1, "means needs one row more than there are switches.")
         require(np.all(np.diff(switches) >= 0), "switches must be in increasing order.")
 
-    def start(self, seed: int, horizon: int) -> World:
+    def start(self, seed: Seeds, horizon: int) -> World:
         return piecewise_world(np.asarray(self.means, dtype=float), self.switches, self.noisy, seed, horizon)
 
 
@@ -82,8 +83,9 @@ class Switching:
 
     gap: Probability = 0.2
     horizon: ClassVar[int] = 100_000
+    draws_in_lanes: ClassVar[bool] = True
 
-    def start(self, seed: int, horizon: int) -> World:
+    def start(self, seed: Seeds, horizon: int) -> World:
         return piecewise_world(np.array([[1, 1 - self.gap], [0, 1.0]]), [0.5], False, seed, horizon)
 
 
@@ -97,11 +99,12 @@ class Bernoulli:
 
     means: Sequence[float] = (0.5, 0.55)
     horizon: ClassVar[int] = 10_000
+    draws_in_lanes: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         require(_fractions("means", self.means, 1).size, "means must not be empty.")
 
-    def start(self, seed: int, horizon: int) -> World:
+    def start(self, seed: Seeds, horizon: int) -> World:
         return replace(
             piecewise_world(np.array([self.means], dtype=float), [], True, seed, horizon), comparator=BEST_MEAN
         )

@@ -35,7 +35,7 @@ class Defector:
     def start(self, seed: int, horizon: int) -> World:
         rng, n = stream(seed, "world"), self.n_policies
         good = int(rng.integers(2))
-        policies = ListedPolicies(AdviceTable(ids(np.where(np.eye(n, dtype=bool), 1 - good, good))), n, 2)
+        policies = ListedPolicies(AdviceTable.of(ids(np.where(np.eye(n, dtype=bool), 1 - good, good))), n, 2)
 
         def block(t: Ints) -> Block:
             rewards = _one_action_pays(good, len(t))
@@ -59,7 +59,7 @@ class Needle:
         n = 2 * horizon + 1 if self.n_policies is None else self.n_policies
         n = Count(2, MAX_POLICIES).check("n_policies", n)
         good, needle = stream(seed, "world").integers([2, n])
-        policies = ListedPolicies(AdviceTable(ids(np.where(np.arange(n) == needle, good, 1 - good)[None])), n, 2)
+        policies = ListedPolicies(AdviceTable.of(ids(np.where(np.arange(n) == needle, good, 1 - good)[None])), n, 2)
 
         def block(t: Ints) -> Block:
             rewards = _one_action_pays(good, len(t))

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.jit import call, compiled
+from bandit_lab.compiler.lanes import empty_lanes
 from bandit_lab.core.arrays import Floats, Ints, floats, ids, ints
 from bandit_lab.core.limits import BLOCK_NUMBERS, BLOCK_ROUNDS
 from bandit_lab.core.parameters import checked_range
@@ -92,9 +93,12 @@ class World:
     def __post_init__(self) -> None:
         checked_range(self.reward_range)
 
+    @property
+    def numbers_per_round(self) -> int:
+        return self.n_features + self.n_actions * (2 + self.n_action_features)
+
     def blocks(self, horizon: int, size: int | None = None) -> Iterator[CheckedBlock]:
-        numbers_per_round = self.n_features + self.n_actions * (2 + self.n_action_features)
-        size = size or max(2, min(BLOCK_ROUNDS, BLOCK_NUMBERS // numbers_per_round))
+        size = size or max(2, min(BLOCK_ROUNDS, BLOCK_NUMBERS // self.numbers_per_round))
         for start in range(0, horizon, size):
             t = np.arange(start, min(start + size, horizon))
             block = self.block(t)
@@ -147,8 +151,17 @@ class Environment(Protocol):
 
 def coin_flips(rng: np.random.Generator, means: Floats) -> Floats:
     """Bernoulli rewards, independent for each action."""
-    draws = rng.random(means.shape)
-    return np.less(draws, means, out=draws)
+    if isinstance(rng, np.random.Generator):
+        draws = rng.random(means.shape)
+        return np.less(draws, means, out=draws)
+    call(_flip_in_lanes, rng, means, rewards := empty_lanes(means.shape[:2]))
+    return rewards
+
+
+def _flip_in_lanes(rng: np.random.Generator, means: Floats, rewards: Floats) -> None:
+    for i in range(len(rewards)):
+        for a in range(rewards.shape[1]):
+            rewards[i, a] = rng.random() < means[i, a]
 
 
 def draw_ids(rng: np.random.Generator, count: int, size: int) -> Ints:

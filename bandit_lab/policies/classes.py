@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bandit_lab.compiler.portable import exp, log
 from bandit_lab.core.arrays import floats, ids
 from bandit_lab.core.distributions import TOLERANCE
 from bandit_lab.core.policy_class import AdviceTable, ListedPolicies, PolicyClass
@@ -20,7 +21,7 @@ class PlusUniform(PolicyClass):
 
     @property
     def log_size(self) -> float:
-        return float(np.logaddexp(self.others.log_size, 0.0))
+        return self.others.log_size + log(1 + exp(-self.others.log_size))
 
     def weights(self) -> SoftmaxScores:
         return WithUniformExpert(self.others.weights(), np.zeros(1))
@@ -61,7 +62,11 @@ def with_prior(policies: PolicyClass, prior: ArrayLike) -> PolicyClass:
     require(prior.shape == (policies.size,), f"prior has {prior.size} entries, but there are {policies.size} policies.")
     require(np.all(np.isfinite(prior) & (prior > 0)), "Every entry of prior must be a positive number.")
     return WithPrior(
-        policies.advisor, policies.size, policies.n_actions, policies.stochastic, np.log(prior / prior.mean())
+        policies.advisor,
+        policies.size,
+        policies.n_actions,
+        policies.stochastic,
+        floats([log(share) for share in (prior / prior.mean()).tolist()]),
     )
 
 
@@ -75,8 +80,8 @@ def table(problem: Problem, advice: ArrayLike) -> ListedPolicies:
     require(len(rows) in (1, problem.n_contexts), f"advice has {len(rows)} rows for {problem.n_contexts} contexts.")
     if rows.ndim == 2:
         require(np.isin(rows, np.arange(k)).all(), f"advice must name actions from 0 to {k - 1}.")
-        return ListedPolicies(AdviceTable(ids(rows)), rows.shape[1], k)
+        return ListedPolicies(AdviceTable.of(ids(rows)), rows.shape[1], k)
     require(rows.shape[2] == k, f"advice must give a probability for each of the {k} actions.")
     sums = rows.sum(axis=2, keepdims=True)
     require(rows.min() >= 0 and np.abs(sums - 1).max() <= TOLERANCE, "advice must be non-negative and sum to 1.")
-    return ListedPolicies(AdviceTable(floats(rows / sums)), rows.shape[1], k, stochastic=True)
+    return ListedPolicies(AdviceTable.of(floats(rows / sums)), rows.shape[1], k, stochastic=True)

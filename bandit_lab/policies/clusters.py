@@ -4,15 +4,16 @@ A policy's advice gives each cluster's action a probability equal to the user's 
 is then a product over the clusters, so one B×K table stands for all K^B scores and a round costs O(BK).
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import any_seed, where
+from bandit_lab.compiler.portable import exp, log
+from bandit_lab.compiler.sums import combine_rows
 from bandit_lab.core.arrays import Floats, Ids, Ints, ids
-from bandit_lab.core.linalg import combine_rows
 from bandit_lab.core.policy_class import PolicyClass
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import Round
@@ -39,7 +40,7 @@ class ClusterScores(NamedTuple):
         stale = k != self.cached_size[0]
         for j in range(k):
             stale |= self.cached_pool[j] != round.actions[j]
-        if stale:
+        if any_seed(stale):
             self.refresh(round.actions)
         combine_rows(self.memberships.of(round), self.shares, self.scratch[:k])
         for j in range(k):
@@ -56,14 +57,15 @@ class ClusterScores(NamedTuple):
             top, total = -np.inf, 0.0
             for j, a in enumerate(actions):
                 self.cached_pool[j] = a
-                shares[j] = self.scores[b, a] if self.known[a] else newcomer
+                shares[j] = where(self.known[a], self.scores[b, a], newcomer)
                 top = max(top, shares[j])
             for j in range(len(actions)):
-                shares[j] = math.exp(shares[j] - top) if self.softmax else 1.0 * (shares[j] == top)
+                shares[j] = exp(shares[j] - top) if self.softmax else 1.0 * (shares[j] == top)
+            for j in range(len(actions)):
                 total += shares[j]
             for j in range(len(actions)):
                 shares[j] /= total
-            self.log_total[0] += top + math.log(total)
+            self.log_total[0] += top + log(total)
 
     def starting_score(self, b: int, actions: Ids) -> float:
         total, count = 0.0, 0
@@ -77,7 +79,7 @@ class ClusterScores(NamedTuple):
         for b in range(len(self.scores)):
             newcomer = self.starting_score(b, round.actions)
             for a in round.actions:
-                self.scores[b, a] = (self.scores[b, a] if self.known[a] else newcomer) + membership[b] * f[a]
+                self.scores[b, a] = where(self.known[a], self.scores[b, a], newcomer) + membership[b] * f[a]
         for a in round.actions:
             self.known[a] = True
         self.cached_size[0] = 0
@@ -97,7 +99,7 @@ class ClusterProduct(PolicyClass):
 
     @property
     def log_size(self) -> float:
-        return self.memberships.size * math.log(self.pool_size)
+        return self.memberships.size * log(self.pool_size)
 
     def weights(self) -> ClusterScores:
         return self._scores(softmax=True)

@@ -5,9 +5,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import where
+from bandit_lab.compiler.sums import combine_rows
 from bandit_lab.core.arrays import Floats, Ids, floats, ids
 from bandit_lab.core.limits import MAX_POLICIES, MAX_TABLE_CELLS
-from bandit_lab.core.linalg import combine_rows
 from bandit_lab.core.parameters import (
     Count,
     validated,
@@ -29,7 +30,7 @@ class Stumps(NamedTuple):
     def advise(self, round: Round) -> Ids:
         for i in range(len(self.choices)):
             below, above = self.below[i], self.above[i]
-            self.choices[i] = above if round.context[self.features[i]] > self.thresholds[i] else below
+            self.choices[i] = where(round.context[self.features[i]] > self.thresholds[i], above, below)
         return self.choices
 
 
@@ -58,7 +59,7 @@ class LinearPolicies(NamedTuple):
         for a in round.actions:
             combine_rows(round.context, self.coefficients[a], self.scores)
             for i in range(len(self.choices)):
-                self.choices[i] = a if self.scores[i] > self.best_scores[i] else self.choices[i]
+                self.choices[i] = where(self.scores[i] > self.best_scores[i], a, self.choices[i])
                 self.best_scores[i] = max(self.scores[i], self.best_scores[i])
         return self.choices
 

@@ -1,13 +1,13 @@
 """Soft cluster memberships of a context: read from it, or computed as in the Yahoo! papers."""
 
 import functools
-import math
 import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.portable import exp
 from bandit_lab.core.arrays import Floats, floats
 from bandit_lab.core.parameters import Count
 from bandit_lab.core.problem import Problem
@@ -38,7 +38,7 @@ class KernelMemberships(NamedTuple):
                 self.shares[b] += (round.context[j] - self.centres[b, j]) ** 2
         nearest, total = self.shares.min(), 0.0
         for b in range(self.size):
-            self.shares[b] = math.exp(self.sharpness * (nearest - self.shares[b]))
+            self.shares[b] = exp(self.sharpness * (nearest - self.shares[b]))
             total += self.shares[b]
         for b in range(self.size):
             self.shares[b] /= total

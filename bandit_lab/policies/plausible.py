@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import any_seed, where
+from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.deterministic_scores import Advisor
 from bandit_lab.core.problem import Problem
@@ -30,7 +32,7 @@ class Plausible(NamedTuple):
     @classmethod
     def build(cls, problem: Problem, delta: float) -> Self:
         policies = as_listed(problem.policies)
-        n, confidence = policies.size, math.log(2 * policies.size * problem.horizon / delta) / 2
+        n, confidence = policies.size, log(2 * policies.size * problem.horizon / delta) / 2
         return cls(
             policies.advisor, np.ones(n, bool), np.zeros(n), np.zeros(n), confidence, np.zeros(problem.n_actions)
         )
@@ -46,10 +48,12 @@ class Plausible(NamedTuple):
     def learn(self, round: Round, action: int, reward: float, p: Floats) -> None:
         choices, best_lower = self.advisor.advise(round), -np.inf
         for i in range(len(choices)):
-            if self.alive[i] and p[choices[i]] > 0:
-                self.estimates[i] += (choices[i] == action) * reward / p[action]
-                self.squared_ranges[i] += 1 / p[choices[i]] ** 2
-            if self.alive[i]:
-                best_lower = max(best_lower, self.estimates[i] - math.sqrt(self.confidence * self.squared_ranges[i]))
+            propensity = p[choices[i]]
+            is_tested = self.alive[i] & (propensity > 0)
+            if any_seed(is_tested):
+                self.estimates[i] += where(is_tested, (choices[i] == action) * reward / p[action], 0.0)
+                self.squared_ranges[i] += where(is_tested, 1 / (propensity * propensity), 0.0)
+            lower = self.estimates[i] - math.sqrt(self.confidence * self.squared_ranges[i])
+            best_lower = max(best_lower, where(self.alive[i], lower, -np.inf))
         for i in range(len(choices)):
             self.alive[i] &= self.estimates[i] + math.sqrt(self.confidence * self.squared_ranges[i]) >= best_lower

@@ -1,11 +1,11 @@
 """Adds the always-uniform expert, which Exp4.P's theorem assumes, to any score table."""
 
-import math
 from typing import Any, NamedTuple
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import where
+from bandit_lab.compiler.portable import exp, log
 from bandit_lab.core.arrays import Floats
-from bandit_lab.core.distributions import play_uniformly
 from bandit_lab.core.rounds import Round
 from bandit_lab.core.score_tables import mean_over_pool
 
@@ -17,17 +17,17 @@ class WithUniformExpert(NamedTuple):
 
     def vote(self, round: Round, q: Floats) -> float:
         log_others = self.others.vote(round, q)
-        log_total = max(log_others, self.score[0]) + math.log1p(math.exp(-abs(log_others - self.score[0])))
-        share = math.exp(self.score[0] - log_total)
+        log_total = max(log_others, self.score[0]) + log(1 + exp(-abs(log_others - self.score[0])))
+        share = exp(self.score[0] - log_total)
         for a in round.actions:
             q[a] += share * (1 / len(round.actions) - q[a])
         return log_total
 
     def leader(self, round: Round, p: Floats) -> None:
-        if self.score[0] > self.others.best():
-            play_uniformly(round.actions, p)
-        else:
-            self.others.leader(round, p)
+        leads = self.score[0] > self.others.best()
+        self.others.leader(round, p)
+        for a in round.actions:
+            p[a] = where(leads, 1 / len(round.actions), p[a])
 
     def credit(self, round: Round, f: Floats) -> None:
         self.others.credit(round, f)

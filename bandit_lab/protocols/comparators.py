@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import where
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import Round
@@ -52,10 +53,10 @@ class BestAction(NamedTuple):
         return cls(np.zeros(1))
 
     def add(self, round: Round, payoffs: Floats, means: Floats) -> None:
-        best, top = round.actions[0], -np.inf
+        payoff, top = 0.0, -np.inf
         for a in round.actions:
-            best, top = (a if means[a] > top else best), max(top, means[a])
-        self.earned[0] += payoffs[best]
+            payoff, top = where(means[a] > top, payoffs[a], payoff), max(top, means[a])
+        self.earned[0] += payoff
 
     def total(self) -> float:
         return self.earned[0]

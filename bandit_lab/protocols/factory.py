@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from bandit_lab.compiler import jit
+from bandit_lab.compiler.marks import is_marked
 from bandit_lab.compiler.origins import is_own
 from bandit_lab.core.components import Component
 from bandit_lab.core.learner import Learner, require_learner
@@ -38,7 +39,7 @@ class BuiltLearner(NamedTuple):
 
     def facts(self) -> dict[str, Any]:
         """What a manifest records of the learner and its problem."""
-        if jit.is_marked(type(self.core)) and not is_own(type(self.core).__module__):
+        if is_marked(type(self.core)) and not is_own(type(self.core).__module__):
             for name in (name for name, value in self.core._asdict().items() if not jit.is_compiled(value)):
                 warn(f"It runs as plain Python, because its field `{name}` is no array, number or compiled NamedTuple.")
         if not (self.needs_all_rewards or is_own(type(self.core).__module__)) and _reads_rewards(self.core.update):

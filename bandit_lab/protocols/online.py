@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_lab.compiler import jit
+from bandit_lab.compiler.lanes import any_seed, where
 from bandit_lab.core.arrays import Floats, Ids
 from bandit_lab.core.distributions import check, clear, draw
 from bandit_lab.core.learner import Learner
@@ -42,7 +43,7 @@ def play_block(learner: Learner, adversary: Any, played: PlayedBlock, workspace:
         played.actions[i], played.propensities[i] = action, p[action]
         if adversary is not None:
             adversary.observe(round, action)
-            if not 0 <= rewards[i, action] <= 1:
+            if any_seed(where(rewards[i, action] >= 0, rewards[i, action] > 1, True)):
                 raise BanditError("An adversary must set rewards between 0 and 1.")
         revealed = rewards[i] if played.reveals_rewards else no_rewards
         learner.update(rounds.at(i, start + i, revealed, memo, rng), action, rewards[i, action], p)

@@ -1,12 +1,19 @@
 """A trial in which a learner plays a world, and is scored by its regret."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from bandit_lab import stats
+from bandit_lab.compiler.lanes import WIDTH, NoLanes
+from bandit_lab.compiler.origins import is_own
+from bandit_lab.compiler.stacking import stacked, unstack
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.learner import Learner
 from bandit_lab.core.limits import MAX_ACTIONS, SAMPLED_CONTEXTS
@@ -14,8 +21,16 @@ from bandit_lab.core.parameters import Count, PositiveCount, validated
 from bandit_lab.core.problem import Problem
 from bandit_lab.environments.world import Environment, World
 from bandit_lab.errors import BanditError, require
-from bandit_lab.protocols.comparators import BestPolicy, comparator_named
+from bandit_lab.protocols.comparators import BestPolicy, ComparatorReward, comparator_named
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory, learner_factory
+from bandit_lab.protocols.lanes import (
+    SeedlessProblem,
+    drawn_in_lanes,
+    draws_in_lanes,
+    play_in_lanes,
+    stacked_blocks,
+    why_not_lanes,
+)
 from bandit_lab.protocols.online import PlayedBlock, play
 from bandit_lab.protocols.regret import RegretTally, add_block, checkpoints_of
 from bandit_lab.protocols.trial import (
@@ -34,6 +49,12 @@ from bandit_lab.protocols.trial import (
 if TYPE_CHECKING:
     import pandas as pd
 
+# Fewer seeds than this are played faster one by one, and fewer rounds in all are not worth another compilation.
+MIN_SEEDS_IN_LANES, MIN_ROUNDS_IN_LANES = 12, 200_000
+# Starting a trial on its own takes about as long as playing this many rounds.
+ROUNDS_PER_START = 2000
+# About how many more rounds lanes play in the same time.
+LANE_SPEEDUP = 8
 _MEASURES = ("reward", "regret", "pseudo_regret", "class_regret")
 _QUANTILES = (0.5, 0.95, 0.99)
 
@@ -114,42 +135,103 @@ class OnlineTrial(Trial):
             "simulated": not hasattr(self.environment, "checksum"),
             "horizon": self.horizon,
             "checkpoints": checkpoints_of(self.horizon, self.checkpoints).tolist(),
+            "lanes": why_not_lanes(self.environment, world, built) is None,
             **built.facts(),
         }
 
+    @staticmethod
+    def batch_size(facts: Facts) -> int:
+        singly = Trial.batch_size(facts)
+        return max(WIDTH, LANE_SPEEDUP * singly) if facts.get("lanes") and singly else singly
+
     def run(self, seeds: Sequence[int]) -> Iterator[Record]:
         """Yield a dict for each of the `seeds`, with `reward`, `regret` and the learner's own measures."""
-        for seed in seeds:
-            yield self._record(self.start(seed))
+        done, rounds = 0, len(seeds) * (self.horizon + ROUNDS_PER_START)
+        # A fault shows again when its seed is played alone, and is then put down to the right seed.
+        with contextlib.suppress(Exception):
+            while done < len(seeds) and len(seeds) >= MIN_SEEDS_IN_LANES and rounds >= MIN_ROUNDS_IN_LANES:
+                yield from self.run_in_lanes(seeds[done : done + WIDTH])
+                done += WIDTH
+        for seed in seeds[done:]:
+            episode = self.start(seed)
+            yield from self._records([episode], self._tallies(episode.play(), [episode], itemgetter(0)), 1)
 
-    def _record(self, episode: Episode) -> Record:
-        world, problem, built = episode
-        comparator, checkpoints = comparator_named(world.comparator), checkpoints_of(self.horizon, self.checkpoints)
-        tallies = {"regret": RegretTally.start(comparator.start(problem), checkpoints)}
+    def run_in_lanes(self, seeds: Sequence[int]) -> list[Record]:
+        """The same records as `run` gives, for at most 32 seeds at once. Raises `NoLanes` if that cannot be."""
+        seeds, episodes = tuple(seeds), [self.start(seeds[0])]
+        if reason := why_not_lanes(self.environment, episodes[0].world, episodes[0].built):
+            raise NoLanes(reason)
+        in_lanes = draws_in_lanes(self.environment)
+        if not (in_lanes and self._starts_alike):
+            episodes += map(self.start, seeds[1:])
+        worlds, learners = [each.world for each in episodes], [each.built.learner for each in episodes]
+        if in_lanes:
+            blocks = drawn_in_lanes(self.environment.start(seeds, self.horizon), self.horizon)  # type: ignore[arg-type]
+        else:
+            blocks = stacked_blocks(worlds, self.horizon)
+        learner, adversary = stacked(learners), stacked([world.adversary for world in worlds])
+        played = play_in_lanes(learner, adversary, blocks, seeds, episodes[0].built.needs_all_rewards)
+        tallies = self._tallies(played, episodes, stacked)
+        if hasattr(learner, "measures"):
+            unstack(learner, learners)
+        return self._records(episodes, tallies, len(seeds))
+
+    @functools.cached_property
+    def _starts_alike(self) -> bool:
+        """Whether one built-in learner, built once, can stand for every seed's."""
+        world, problem, built = self.start(0)
+        if not is_own(self.algorithm.make_learner.__module__) or self.algorithm.policies or self.class_regret:
+            return False
+        try:
+            self.algorithm.build(
+                seedless := SeedlessProblem(*(getattr(problem, field.name) for field in fields(problem)))
+            )
+            comparator_named(world.comparator).start(seedless)
+        except NoLanes:
+            return False
+        return not hasattr(built.core, "measures")
+
+    def _tallies(
+        self, blocks: Iterator[PlayedBlock], episodes: Sequence[Episode], join: Callable[[list], RegretTally]
+    ) -> dict[str, RegretTally]:
+        """Score the blocks as they are played. `join` makes one tally of each episode's own."""
+        comparator = comparator_named(episodes[0].world.comparator)
+        checkpoints = checkpoints_of(self.horizon, self.checkpoints)
+
+        def start(make: Callable[[Problem], ComparatorReward], problems: list[Problem]) -> RegretTally:
+            return join([RegretTally.start(make(problem), checkpoints) for problem in problems])
+
+        problems = [episode.problem for episode in episodes]
+        tallies = {"regret": start(comparator.start, problems)}
         if self.class_regret:
-            tallies["class_regret"] = RegretTally.start(BestPolicy.start(built.problem), checkpoints)
-        for played in episode.play():
+            tallies["class_regret"] = start(BestPolicy.start, [episode.built.problem for episode in episodes])
+        for played in blocks:
             block = played.block
             if comparator.needs_means and not block.means_are_known:
                 raise BanditError(f"Regret to the {comparator.name} needs the means. Give each Block its `means`.")
             if block.start == 0 and block.means_are_known:
                 # Where the rewards are their own means, one tally serves for both.
                 noiseless = block.means is block.rewards
-                tallies["pseudo_regret"] = (
-                    tallies["regret"] if noiseless else RegretTally.start(comparator.start(problem), checkpoints)
-                )
+                tallies["pseudo_regret"] = tallies["regret"] if noiseless else start(comparator.start, problems)
             for name, tally in tallies.items():
                 if name != "pseudo_regret":
                     add_block(tally, played, block.rewards)
                 elif tally is not tallies["regret"]:
                     add_block(tally, played, block.means)
-        low, high = world.reward_range
-        record: Record = built.measures() | {"rounds": self.horizon}
-        record["reward"] = low * self.horizon + (high - low) * float(tallies["regret"].earned[0])
+        return tallies
+
+    def _records(self, episodes: Sequence[Episode], tallies: dict[str, RegretTally], count: int) -> list[Record]:
+        def by_seed(array: Floats) -> Floats:
+            return np.ascontiguousarray((high - low) * np.asarray(array).reshape(len(array), -1).T[:count])
+
+        low, high = episodes[0].world.reward_range
+        rewards = low * self.horizon + by_seed(tallies["regret"].earned)[:, 0]
+        columns = {"rounds": [self.horizon] * count, "reward": rewards.tolist()}
         for name, tally in tallies.items():
-            curve = (high - low) * tally.regret
-            record |= {name: float(curve[-1]), f"{name}_curve": curve}
-        return record
+            curves = by_seed(tally.regret)
+            columns |= {name: curves[:, -1].tolist(), f"{name}_curve": list(curves)}
+        measures = itertools.cycle([episode.built.measures() for episode in episodes])
+        return [next(measures) | dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def decision_log(self, seed: int) -> DecisionLog:
         episode = self.start(seed)

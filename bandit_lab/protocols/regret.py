@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bandit_lab.compiler import jit
-from bandit_lab.core.arrays import Floats, Ids, Ints, ints
+from bandit_lab.core.arrays import Floats, Ids, Ints, ints, read_only
 from bandit_lab.environments.world import CheckedBlock
 from bandit_lab.protocols.comparators import ComparatorReward
 from bandit_lab.protocols.online import PlayedBlock
@@ -16,7 +16,7 @@ from bandit_lab.protocols.online import PlayedBlock
 def checkpoints_of(horizon: int, count: int) -> Ints:
     """Evenly spaced round counts, the last of which is the horizon."""
     count = min(count, horizon)
-    return ints([-(-horizon * step // count) for step in range(1, count + 1)])
+    return read_only(ints([-(-horizon * step // count) for step in range(1, count + 1)]))
 
 
 @jit.compiled

@@ -95,7 +95,9 @@ def read(folder: Path, entry: dict[str, Any], curve: str | None = None) -> pa.Ta
     if not tables:
         return pa.table({"seed": pa.array([], pa.int64())})
     table = pa.concat_tables(tables, promote_options="permissive")
-    found, first = np.unique(table["seed"].to_numpy(), return_index=True)
+    if np.array_equal(stored := table["seed"].to_numpy(), np.arange(seeds.start, seeds.stop)):
+        return table
+    found, first = np.unique(stored, return_index=True)
     return table.take(first[(found >= seeds.start) & (found < seeds.stop)])
 
 

@@ -105,8 +105,8 @@ def _hear(event: str, arguments: tuple) -> None:
 def _on_exec(caller: FrameType | None, code: Any) -> None:
     if (
         getattr(code, "co_name", None) == "<module>"
+        and Path(code.co_filename).is_file()
         and (path := _users_path(code.co_filename))
-        and Path(path).is_file()
     ):
         at_import[path] = Seen({path: checksum_of(path)})
         for seen in _watchers:

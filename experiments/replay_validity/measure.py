@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bandit_lab import LearnerFactory, OnlineTrial, Round, compiled, stream
+from bandit_lab.compiler.sums import dot
 from bandit_lab.core.arrays import Floats, ids
 from bandit_lab.core.learner import with_greedy
-from bandit_lab.core.linalg import dot
 from bandit_lab.environments.world import Environment, draw_ids
 from bandit_lab.logs.log import Events, Log, LogInfo
 from bandit_lab.protocols.replay import LEARNING, Replay, replay

@@ -1,0 +1,62 @@
+"""Puts the learners of several seeds side by side in lanes, and takes them apart again."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bandit_lab.compiler.lanes import NoLanes, in_lanes
+from bandit_lab.compiler.marks import is_marked
+
+
+def stacked(values: Sequence[Any]) -> Any:
+    """One compiled NamedTuple that holds the state of all of these, which belong to different seeds.
+
+    Numbers and read-only arrays are shared where they are equal. Every other array gets a lane for each seed.
+    """
+    seen: dict[int, tuple[np.ndarray, Any]] = {}
+    result = _stacked(values, seen)
+    changing = [array for array, _ in seen.values() if isinstance(array, np.ndarray) and array.flags.writeable]
+    if any(np.may_share_memory(*pair) for pair in itertools.combinations(changing, 2)):
+        raise NoLanes("Two of its arrays are views of one.")
+    return result
+
+
+def _stacked(values: Sequence[Any], seen: dict[int, tuple[Any, Any]]) -> Any:
+    first = values[0]
+    if len(set(map(type, values))) > 1:
+        raise NoLanes("It is built of other types under other seeds.")
+    if is_marked(type(first)):
+        return first._make([_stacked(field, seen) for field in zip(*values, strict=True)])
+    if not isinstance(first, np.ndarray | np.random.Generator):
+        return first if values.count(first) == len(values) else in_lanes(values)
+    if id(first) not in seen:
+        seen[id(first)] = first, _stacked_state(values)
+    return seen[id(first)][1]
+
+
+def _stacked_state(values: Sequence[Any]) -> Any:
+    if isinstance(first := values[0], np.random.Generator):
+        from bandit_lab.compiler.lane_generator import LaneGenerator
+
+        return LaneGenerator.of(values)
+    if not (first.flags.c_contiguous or first.ndim == 1):
+        raise NoLanes("It has a table that is not laid out row by row.")
+    if not first.flags.writeable and all(each is first or np.array_equal(each, first) for each in values):
+        return first
+    return in_lanes(values)
+
+
+def unstack(together: Any, values: Sequence[Any]) -> None:
+    """Copy each lane of what `stacked` gave back into the seed's own arrays."""
+    if is_marked(type(values[0])):
+        for field, fields in zip(together, zip(*values, strict=True), strict=True):
+            unstack(field, fields)
+    elif isinstance(values[0], np.ndarray) and values[0].flags.writeable:
+        for lane, array in enumerate(values):
+            array[...] = together[..., lane]
+
+
+def bytes_in(value: Any) -> int:
+    return sum(map(bytes_in, value)) if is_marked(type(value)) else getattr(value, "nbytes", 0)

@@ -1,0 +1,103 @@
+"""Online play for many seeds at once. The loop is the usual one, and only its arguments have a lane for each seed."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from bandit_lab.compiler import jit
+from bandit_lab.compiler.lanes import Lanes, NoLanes, empty_lanes, in_lanes
+from bandit_lab.compiler.origins import is_own
+from bandit_lab.compiler.stacking import bytes_in
+from bandit_lab.core.arrays import read_only
+from bandit_lab.core.learner import Learner
+from bandit_lab.core.problem import Problem
+from bandit_lab.core.rounds import MEMO_SIZE, Rounds
+from bandit_lab.core.seeds import stream
+from bandit_lab.environments.world import CheckedBlock, World
+from bandit_lab.protocols.factory import BuiltLearner
+from bandit_lab.protocols.online import PlayedBlock, play_block
+from bandit_lab.protocols.workspace import Workspace
+
+# What one seed's part of a block may hold. All the lanes together should stay in the processor's cache.
+BLOCK_NUMBERS = 32_768
+# A world that is drawn for one seed at a time needs longer blocks, to outweigh the cost of each call.
+STACKED_BLOCK_NUMBERS = 65_536
+# Past these sizes the lanes no longer fit in the cache, and one seed is enough to fill the vector registers.
+MAX_BYTES_OF_STATE, MAX_NUMBERS_PER_ROUND = 32_768, 256
+_FEATURES = ("contexts", "action_features")
+
+
+class SeedlessProblem(Problem):
+    """A learner that can be built for this problem starts alike under every seed."""
+
+    def rng(self, role: str) -> NoReturn:
+        raise NoLanes
+
+    def sample_contexts(self) -> NoReturn:
+        raise NoLanes
+
+
+def draws_in_lanes(environment: object) -> bool:
+    """Whether its `start` takes a tuple of seeds. A subclass may have another `start`, so this is not inherited."""
+    return "draws_in_lanes" in vars(type(environment))
+
+
+def why_not_lanes(environment: object, world: World, built: BuiltLearner) -> str | None:
+    """What can be told without compiling. A user's worlds might share state, so they are never interleaved."""
+    obstacles = {
+        "It runs as plain Python.": jit.is_off() or not jit.is_compiled(built.learner),
+        "Its rewards are delayed.": built.learner is not built.core,
+        "Only the built-in simulated worlds have lanes.": not is_own(type(environment).__module__)
+        or hasattr(environment, "checksum")
+        or world.mean_pool,
+        "A round of this world has too many numbers.": world.numbers_per_round > MAX_NUMBERS_PER_ROUND,
+        f"Its arrays take over {MAX_BYTES_OF_STATE:,} bytes.": bytes_in(built.learner) > MAX_BYTES_OF_STATE,
+    }
+    return next((reason for reason, applies in obstacles.items() if applies), None)
+
+
+def play_in_lanes(
+    learner: Learner, adversary: Any, blocks: Iterator[CheckedBlock], seeds: tuple[int, ...], all_rewards: bool
+) -> Iterator[PlayedBlock]:
+    """Yield each block once it has been played. The next block reuses its arrays."""
+    draws = stream(seeds, "draws")
+    for block in blocks:
+        size, n_actions = block.rewards.shape[:2]
+        if block.start == 0:
+            no_rewards = empty_lanes([0]) if isinstance(block.rewards, Lanes) else np.empty(0)
+            p, memo = in_lanes([np.zeros(n_actions)]), in_lanes([np.zeros(MEMO_SIZE)])
+            workspace = Workspace(p, memo, stream(seeds, "learner"), no_rewards)
+            decisions = [empty_lanes([size], dtype) for dtype in (np.float64, np.int64, np.float64)]
+        played = PlayedBlock(block, all_rewards, *(each[:size] for each in decisions))
+        draws.fill_uniform(played.uniforms)
+        jit.call(play_block, learner, adversary, played, workspace, unroll=block.rounds.is_tiny)
+        yield played
+
+
+def drawn_in_lanes(world: World, horizon: int) -> Iterator[CheckedBlock]:
+    """The blocks of a world that was started with all the seeds. It is built in, so they need no checks."""
+    size, constant = max(2, BLOCK_NUMBERS // world.numbers_per_round), _with_lanes(Rounds.of(world.n_actions))
+    # Having once freed this much, the C library keeps a block's memory for the next, and spares it the page faults.
+    np.empty(2**24, np.uint8)
+    for start in range(0, horizon, size):
+        block: Any = world.block(np.arange(start, min(start + size, horizon)))
+        features = {name: each for name in _FEATURES if isinstance(each := getattr(block, name), Lanes)}
+        yield CheckedBlock(start, constant._replace(**features), block.rewards, block.means, True)
+
+
+def stacked_blocks(worlds: Sequence[World], horizon: int) -> Iterator[CheckedBlock]:
+    """The blocks of each seed's own world, side by side. Their rounds must offer every action."""
+    size = max(2, STACKED_BLOCK_NUMBERS // worlds[0].numbers_per_round)
+    for blocks in zip(*(world.blocks(horizon, size) for world in worlds), strict=True):
+        first, rewards = blocks[0], in_lanes([block.rewards for block in blocks])
+        varying = (*_FEATURES, "context_ids") if worlds[0].n_contexts > 1 else _FEATURES
+        rounds = {name: in_lanes([getattr(block.rounds, name) for block in blocks]) for name in varying}
+        means = rewards if first.means is first.rewards else in_lanes([block.means for block in blocks])
+        yield first._replace(rounds=first.rounds._replace(**rounds), rewards=rewards, means=means)
+
+
+def _with_lanes(rounds: Rounds) -> Rounds:
+    """A learner may put either kind of features in one variable, so both are in lanes even if they are constant."""
+    features = {name: in_lanes([getattr(rounds, name)]) for name in _FEATURES}
+    return rounds._replace(pool_actions=read_only(rounds.pool_actions), **features)
