@@ -42,9 +42,9 @@ class SettingResults:
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        frame = store.read(*self._place).to_pandas()
+        frame = store.read(*self._place).to_pandas(use_threads=False)
         derived = self.kind.derived_columns(StoredTrials(frame, self.facts, self.config)) if len(frame) else {}
-        return frame.assign(**derived)
+        return frame.assign(**derived) if derived else frame
 
     @property
     def stored(self) -> StoredTrials:
@@ -131,7 +131,11 @@ class Results:
 
     def trials(self) -> pd.DataFrame:
         """One row per trial."""
-        frames = [each.kind.trial_table(each.stored).assign(**each.labels) for each in self._scored()]
+        frames = [each.kind.trial_table(each.stored) for each in self._scored()]
+        if frames:
+            common = pd.DataFrame([each.kind.common_columns(each.facts) | each.labels for each in self._scored()])
+            repeated = common.loc[common.index.repeat(list(map(len, frames)))].reset_index(drop=True)
+            frames = [pd.concat(frames, ignore_index=True).assign(**dict(repeated.items()))]
         return self._ordered(frames, "seed", "rounds", "reward", "regret")
 
     def summary(self) -> pd.DataFrame:

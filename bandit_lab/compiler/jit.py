@@ -140,7 +140,9 @@ def locate(error: Exception, work: Callable[[], object]) -> Exception:
 
 def notice_edits() -> None:
     """Look at the code again before the next call: a notebook can redefine a function that compiled code has frozen."""
-    _entries.clear()
+    for (function, shapes), (_, has_users_class) in list(_entries.items()):
+        if has_users_class or not is_own(function.__module__):
+            _entries.pop((function, shapes), None)
 
 
 def _shape(value: Any, leaves: list[object], unroll: bool) -> Any:

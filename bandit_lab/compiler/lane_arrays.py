@@ -46,6 +46,8 @@ _ALL_FIRST, _ONE, _ZERO = ir.VectorType(INDEX, WIDTH)(None), INDEX(1), INDEX(0)
 class LaneArray(types.IterableType):
     """`shared` is an ordinary array that the seeds can only read. `picked` has had an index that differs by seed."""
 
+    mutable = True
+
     def __init__(self, element: Any, ndim: int, picked: bool = False, shared: bool = False) -> None:
         self.element, self.ndim, self.picked, self.shared = element, ndim, picked, shared
         super().__init__(f"{'picked ' * picked}{'shared ' * shared}array of {ndim}d lanes of {element}")

@@ -25,6 +25,8 @@ BLOCK_NUMBERS = 32_768
 STACKED_BLOCK_NUMBERS = 65_536
 # Past these sizes the lanes no longer fit in the cache, and one seed is enough to fill the vector registers.
 MAX_BYTES_OF_STATE, MAX_NUMBERS_PER_ROUND = 32_768, 256
+# Past this size, laying the seeds' own blocks side by side costs more than lanes save.
+MAX_STACKED_NUMBERS_PER_ROUND = 16
 _FEATURES = ("contexts", "action_features")
 
 
@@ -45,13 +47,14 @@ def draws_in_lanes(environment: object) -> bool:
 
 def why_not_lanes(environment: object, world: World, built: BuiltLearner) -> str | None:
     """What can be told without compiling. A user's worlds might share state, so they are never interleaved."""
+    most_numbers = MAX_NUMBERS_PER_ROUND if draws_in_lanes(environment) else MAX_STACKED_NUMBERS_PER_ROUND
     obstacles = {
         "It runs as plain Python.": jit.is_off() or not jit.is_compiled(built.learner),
         "Its rewards are delayed.": built.learner is not built.core,
         "Only the built-in simulated worlds have lanes.": not is_own(type(environment).__module__)
         or hasattr(environment, "checksum")
         or world.mean_pool,
-        "A round of this world has too many numbers.": world.numbers_per_round > MAX_NUMBERS_PER_ROUND,
+        "A round of this world has too many numbers.": world.numbers_per_round > most_numbers,
         f"Its arrays take over {MAX_BYTES_OF_STATE:,} bytes.": bytes_in(built.learner) > MAX_BYTES_OF_STATE,
     }
     return next((reason for reason, applies in obstacles.items() if applies), None)

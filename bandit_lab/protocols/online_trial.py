@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -46,17 +46,16 @@ from bandit_lab.protocols.trial import (
     interval_columns,
 )
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 # Fewer seeds than this are played faster one by one, and fewer rounds in all are not worth another compilation.
 MIN_SEEDS_IN_LANES, MIN_ROUNDS_IN_LANES = 12, 200_000
 # Starting a trial on its own takes about as long as playing this many rounds.
 ROUNDS_PER_START = 2000
-# About how many more rounds lanes play in the same time.
-LANE_SPEEDUP = 8
 _MEASURES = ("reward", "regret", "pseudo_regret", "class_regret")
-_QUANTILES = (0.5, 0.95, 0.99)
+_QUANTILES = {"regret_q50": 0.5, "regret_q95": 0.95, "regret_q99": 0.99}
+
+
+def _fewest_in_lanes(horizon: int) -> int:
+    return max(MIN_SEEDS_IN_LANES, -(-MIN_ROUNDS_IN_LANES // (horizon + ROUNDS_PER_START)))
 
 
 class Episode(NamedTuple):
@@ -140,16 +139,15 @@ class OnlineTrial(Trial):
         }
 
     @staticmethod
-    def batch_size(facts: Facts) -> int:
-        singly = Trial.batch_size(facts)
-        return max(WIDTH, LANE_SPEEDUP * singly) if facts.get("lanes") and singly else singly
+    def fewest_in_lanes(facts: Facts) -> int | None:
+        return _fewest_in_lanes(facts["horizon"]) if facts["lanes"] else None
 
     def run(self, seeds: Sequence[int]) -> Iterator[Record]:
         """Yield a dict for each of the `seeds`, with `reward`, `regret` and the learner's own measures."""
-        done, rounds = 0, len(seeds) * (self.horizon + ROUNDS_PER_START)
+        done, lanes_pay = 0, len(seeds) >= _fewest_in_lanes(self.horizon)
         # A fault shows again when its seed is played alone, and is then put down to the right seed.
         with contextlib.suppress(Exception):
-            while done < len(seeds) and len(seeds) >= MIN_SEEDS_IN_LANES and rounds >= MIN_ROUNDS_IN_LANES:
+            while lanes_pay and done < len(seeds):
                 yield from self.run_in_lanes(seeds[done : done + WIDTH])
                 done += WIDTH
         for seed in seeds[done:]:
@@ -247,15 +245,14 @@ class OnlineTrial(Trial):
         return DecisionLog(episode.built.core, labels, world.mean_pool is not None, map(decisions, episode.play()))
 
     @staticmethod
-    def trial_table(stored: StoredTrials) -> "pd.DataFrame":
-        return stored.trials.assign(comparator=stored.facts["comparator"], simulated=stored.facts["simulated"])
+    def common_columns(facts: Facts) -> Row:
+        return {"comparator": facts["comparator"], "simulated": facts["simulated"]}
 
     @staticmethod
     def summary_columns(stored: StoredTrials) -> Row:
-        trials, facts, _ = stored
-        row = {"rounds": trials["rounds"].mean()}
-        for name in (name for name in _MEASURES if name in trials):
-            row |= interval_columns(name, stats.mean(trials[name]))
-        row |= {f"regret_q{round(100 * level)}": trials["regret"].quantile(level) for level in _QUANTILES}
-        row["regret_max"] = trials["regret"].max()
-        return row | {"comparator": facts["comparator"], "simulated": facts["simulated"]}
+        columns = {name: stored.trials[name].to_numpy() for name in ("rounds", *_MEASURES) if name in stored.trials}
+        row, regret = {"rounds": columns.pop("rounds").mean()}, columns["regret"]
+        for name, values in columns.items():
+            row |= interval_columns(name, stats.mean(values))
+        row |= zip(_QUANTILES, np.quantile(regret, list(_QUANTILES.values())), strict=True)
+        return row | {"regret_max": regret.max()} | OnlineTrial.common_columns(stored.facts)

@@ -149,9 +149,11 @@ class ReplayTrial(Trial):
 
     @staticmethod
     def trial_table(stored: StoredTrials) -> "pd.DataFrame":
-        return stored.trials.drop(columns=[*SUM_COLUMNS, *UNIT_COLUMNS], errors="ignore").assign(
-            comparator=None, simulated=stored.facts["simulated"]
-        )
+        return stored.trials.drop(columns=[*SUM_COLUMNS, *UNIT_COLUMNS], errors="ignore")
+
+    @staticmethod
+    def common_columns(facts: Facts) -> Row:
+        return {"comparator": None, "simulated": facts["simulated"]}
 
     @staticmethod
     def summary_columns(stored: StoredTrials) -> Row:

@@ -113,6 +113,11 @@ class Trial(ABC):
         """The most seeds that a worker should be given at once."""
         return (_COMPILED_ROUNDS_PER_BATCH if facts["compiled"] else _PYTHON_ROUNDS_PER_BATCH) // facts["horizon"]
 
+    @staticmethod
+    def fewest_in_lanes(facts: Facts) -> int | None:
+        """How many seeds a batch needs in order to be played in lanes, if any batch can be."""
+        return None
+
     def decision_log(self, seed: int) -> DecisionLog | None:
         """Play the trial again, which gives the same decisions."""
         return None
@@ -126,6 +131,11 @@ class Trial(ABC):
     def trial_table(stored: StoredTrials) -> "pd.DataFrame":
         """The setting's part of `trials.csv`, without its labels."""
         return stored.trials
+
+    @staticmethod
+    def common_columns(facts: Facts) -> Row:
+        """The columns of `trials.csv` that are the same for all of a setting's trials."""
+        return {}
 
     @staticmethod
     def summary_columns(stored: StoredTrials) -> Row:

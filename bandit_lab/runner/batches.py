@@ -8,7 +8,7 @@ import uuid
 from collections import deque
 from typing import NamedTuple
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bandit_lab.compiler import jit
 from bandit_lab.compiler.fingerprint import library_stamp
@@ -69,7 +69,7 @@ def run_batch(batch: Batch, config: TrialConfig | bytes) -> Outcome:
         _join(batch.origin)
     jit.notice_edits()
     # The run has already shown each setting's notes, once.
-    with threadpool_limits(1), collecting_notes(), watching() as seen:
+    with _thread_pools(len(sys.modules)).limit(limits=1), collecting_notes(), watching() as seen:
         try:
             loaded = unpack(config) if isinstance(config, bytes) else config
         except Exception as error:
@@ -78,6 +78,12 @@ def run_batch(batch: Batch, config: TrialConfig | bytes) -> Outcome:
         changed = bool(records) and batch.data_checksum is not None and data_checksum(loaded) != batch.data_checksum
     file = store.encode(records) if records else None
     return Outcome(batch.setting, batch.seeds, len(records), file, failures, seen, changed)
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Looking for them takes as long as a short trial, and only an import brings a new one."""
+    return ThreadpoolController()
 
 
 def _records(config: TrialConfig, seeds: tuple[int, ...]) -> tuple[list[Record], list[tuple[int, str]]]:

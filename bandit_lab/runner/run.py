@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from bandit_lab.compiler.fingerprint import digest, library_stamp
 from bandit_lab.core.components import as_data
 from bandit_lab.errors import BanditError, collecting_notes, require
-from bandit_lab.protocols.kinds import build_trial, kind_of
+from bandit_lab.protocols.kinds import build_trial
 from bandit_lab.protocols.trial import Facts
 from bandit_lab.runner import store
 from bandit_lab.runner.batches import Batch, Origin, Outcome, data_checksum
@@ -26,14 +25,13 @@ from bandit_lab.runner.failures import Failures, describe_error
 from bandit_lab.runner.outputs import Outputs
 from bandit_lab.runner.provenance import describe_installation
 from bandit_lab.runner.shipping import Parcel
+from bandit_lab.runner.splitting import split
 from bandit_lab.runner.study import Setting, Study
 from bandit_lab.runner.watching import WRITTEN, Seen, watching
 from bandit_lab.runner.workers import run_batches
 from bandit_lab.tables.files import find_files
 from bandit_lab.tables.table import table_paths
 
-MAX_SEEDS_PER_BATCH = 2000
-BATCHES_PER_WORKER = 8
 # A cluster may grow, so its batches are sized for at least this many workers.
 MIN_CLUSTER_SIZE = 32
 DATA_CHANGED = (
@@ -185,17 +183,16 @@ class Run:
     def _batches(self) -> list[Batch]:
         backend = self.study.backend
         workers = max(backend.workers, MIN_CLUSTER_SIZE) if backend.address else backend.workers
-        pieces, origin = math.ceil(BATCHES_PER_WORKER * workers / len(self.settings)), Origin.here(not backend.address)
+        share, origin = workers / len(self.settings), Origin.here(not backend.address)
         planned: dict[str, set[int]] = defaultdict(set)
 
         def of_setting(index: int, checked: CheckedSetting) -> Iterator[Batch]:
             taken = planned[checked.trials.key].union(*checked.trials.seeds_of.values())
             missing = [seed for seed in checked.setting.seeds if seed not in taken]
             planned[checked.trials.key].update(missing)
-            most = min(kind_of(checked.facts).batch_size(checked.facts), MAX_SEEDS_PER_BATCH)
-            size = max(1, min(most, math.ceil(len(missing) / pieces)))
-            rest = (checked.data_checksum, origin)
-            return (Batch(index, tuple(missing[at : at + size]), *rest) for at in range(0, len(missing), size))
+            return (
+                Batch(index, seeds, checked.data_checksum, origin) for seeds in split(missing, checked.facts, share)
+            )
 
         # Taking the settings in turn lets workers compile different learners at once.
         turns = itertools.zip_longest(*itertools.starmap(of_setting, enumerate(self.settings)))
