@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bandit_lab.compiler.jit import is_compiled, notice_edits
+from bandit_lab.compiler.lanes import NoLanes
 from bandit_lab.compiler.origins import adopt
 from bandit_lab.core.arrays import Floats, Ints
 from bandit_lab.core.distributions import check
@@ -92,6 +93,8 @@ def _read_only(round: Round) -> Round:
 def check_algorithm(algorithm: object, environment: object = None, horizon: int = 300) -> list[str]:
     """Test a learner against the contract. Returns the checks passed, or raises `BanditError` at the first fault.
 
+    For a compiled learner, one entry says that it plays in lanes, or else names the line that keeps it out of them.
+
     Args:
         algorithm: The learner, given as to `compare`.
         environment: Where to test it, given as to `compare`. By default it meets two small worlds and a small log. It
@@ -161,11 +164,21 @@ def _online_checks(trial: OnlineTrial, compile_too: bool) -> Iterator[str]:
     )
     yield "takes late updates, out of order"
     if compile_too and is_compiled(trial.start(SEED).built.learner):
-        require(
-            same(decisions(lambda built: built.learner)),
-            "Compiled, it decides differently than as Python.",
-        )
+        require(same(decisions(lambda built: built.learner)), "Compiled, it decides differently than as Python.")
         yield "decides the same when compiled"
+        yield _lanes_check(trial)
+
+
+def _lanes_check(trial: OnlineTrial) -> str:
+    seeds = range(SEED, SEED + 3)
+    try:
+        together = trial.run_in_lanes(seeds)
+    except NoLanes as reason:
+        return f"plays one seed at a time, not in lanes. {reason}"
+    for record, alone in zip(together, trial.run(seeds), strict=True):
+        same = all(np.array_equal(value, alone[name], equal_nan=True) for name, value in record.items())
+        require(same, "In lanes, it gives other results than one seed at a time.")
+    return "gives the same results in lanes"
 
 
 def _replay_checks(trial: ReplayTrial) -> Iterator[str]:

@@ -90,9 +90,11 @@ def drawn_in_lanes(world: World, horizon: int) -> Iterator[CheckedBlock]:
 
 
 def stacked_blocks(worlds: Sequence[World], horizon: int) -> Iterator[CheckedBlock]:
-    """The blocks of each seed's own world, side by side. Their rounds must offer every action."""
+    """The blocks of each seed's own world, side by side."""
     size = max(2, STACKED_BLOCK_NUMBERS // worlds[0].numbers_per_round)
     for blocks in zip(*(world.blocks(horizon, size) for world in worlds), strict=True):
+        if any(len(block.rounds.pool_spans) > 1 for block in blocks):
+            raise NoLanes("Its rounds do not all offer the same actions.")
         first, rewards = blocks[0], in_lanes([block.rewards for block in blocks])
         varying = (*_FEATURES, "context_ids") if worlds[0].n_contexts > 1 else _FEATURES
         rounds = {name: in_lanes([getattr(block.rounds, name) for block in blocks]) for name in varying}

@@ -16,7 +16,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from bandit_lab.compiler.fingerprint import digest, library_stamp
 from bandit_lab.core.components import as_data
 from bandit_lab.errors import BanditError, collecting_notes, require
-from bandit_lab.protocols.kinds import build_trial
+from bandit_lab.protocols.kinds import build_trial, kind_of
 from bandit_lab.protocols.trial import Facts
 from bandit_lab.runner import store
 from bandit_lab.runner.batches import Batch, Origin, Outcome, data_checksum
@@ -26,7 +26,7 @@ from bandit_lab.runner.outputs import Outputs
 from bandit_lab.runner.provenance import describe_installation
 from bandit_lab.runner.shipping import Parcel
 from bandit_lab.runner.splitting import split
-from bandit_lab.runner.study import Setting, Study
+from bandit_lab.runner.study import Backend, Setting, Study
 from bandit_lab.runner.watching import WRITTEN, Seen, watching
 from bandit_lab.runner.workers import run_batches
 from bandit_lab.tables.files import find_files
@@ -160,9 +160,18 @@ class Run:
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=Console(stderr=True), disable=not (progress and batches)) as bar:
             counter = bar.add_task("trials", total=sum(len(batch.seeds) for batch in batches))
-            for outcome in run_batches(batches, parcels, self.study.backend):
+            for outcome in run_batches(batches, parcels, self.study.backend, self._looks_short(batches)):
                 self._store(outcome)
                 bar.advance(counter, len(outcome.seeds))
+
+    def _looks_short(self, batches: list[Batch]) -> bool:
+        """Whether all the work would fit in one batch. The user's own code always gets the workers."""
+        if self.study.backend != Backend() or not all(
+            each.dependencies.code.is_built_in for each in self._trials.values()
+        ):
+            return False
+        sizes = [kind_of(each.facts).batch_size(each.facts) if "horizon" in each.facts else 0 for each in self.settings]
+        return all(sizes) and sum(len(batch.seeds) / sizes[batch.setting] for batch in batches) <= 1
 
     def discard_superseded(self) -> None:
         """Until the new outputs are in place, the last run's manifest still names the retired batches."""

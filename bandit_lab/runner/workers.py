@@ -16,13 +16,17 @@ from bandit_lab.runner.shipping import Parcel, pack
 from bandit_lab.runner.study import Backend
 
 ATTEMPTS = 3
+SECONDS_TO_START_WORKERS = 2.0
 
 
-def run_batches(batches: list[Batch], parcels: list[Parcel], backend: Backend) -> Iterator[Outcome]:
+def run_batches(batches: list[Batch], parcels: list[Parcel], backend: Backend, looks_short: bool) -> Iterator[Outcome]:
     """Yield each batch's outcome as it ends. Batches that are lost with a dead worker are tried again.
 
-    There is a parcel for each setting.
+    There is a parcel for each setting. A run that `looks_short` gets workers only once it has proved not to be.
     """
+    deadline, batches = time.monotonic() + SECONDS_TO_START_WORKERS, list(batches)
+    while looks_short and batches and time.monotonic() < deadline:
+        yield run_batch(batch := batches.pop(0), parcels[batch.setting].config)
     if not batches or (backend.name == "local" and min(backend.workers, len(batches)) <= 1):
         yield from (run_batch(batch, parcels[batch.setting].config) for batch in batches)
         return
