@@ -126,7 +126,9 @@ def test_hidden_rewards_cannot_be_reached_through_the_empty_array():
 
 
 @pytest.mark.parametrize("action_set", ["indexed", "sphere"])
-def test_a_wide_world_holds_only_a_few_rounds_at_a_time(action_set):
+def test_a_wide_world_holds_only_a_few_rounds_at_a_time(action_set, monkeypatch):
+    monkeypatch.delenv("NUMBA_DISABLE_JIT")
+    one_trial({"name": "linear", "action_set": action_set}, {"name": "ftl", "policies": "stumps"}, horizon=20)
     wide = {"name": "linear", "n_actions": 2000, "n_features": 500, "action_set": action_set}
     tracemalloc.start()
     one_trial(wide, {"name": "ftl", "policies": "stumps"}, horizon=20)
