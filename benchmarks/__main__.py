@@ -3,8 +3,8 @@
 import importlib
 import sys
 
-RACES = ("linucb", "ucb1", "exp4p", "two_experts", "replay")
-MEASURES = ("runner", "readers", "estimators", "bounds")
+RACES = ("linucb", "ucb1", "exp4p", "replay")
+MEASURES = ("many_seeds", "runner", "readers", "estimators", "bounds")
 
 
 def main() -> None:

@@ -1,11 +1,10 @@
-"""The same algorithms as a careful user would write them: in per-round NumPy, and as one hand-fused compiled loop."""
+"""The same algorithms as a careful user would write them for one seed, in per-round NumPy."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from bandit_lab.compiler import jit
 from benchmarks.timing import Timed, timed
 from benchmarks.workloads import first_block
 
@@ -50,27 +49,3 @@ def numpy_exp4p(environment: Any, rounds: int, delta: float = 0.05) -> Timed:
         return earned / rounds
 
     return timed(rounds, work)
-
-
-def _fused_switching(rounds: int, gap: float, delta: float, rng: np.random.Generator) -> float:
-    p_min, bonus = math.sqrt(math.log(2) / (2 * rounds)), math.sqrt(math.log(2 / delta) / (2 * rounds))
-    lead = earned = 0.0
-    for t in range(rounds):
-        first, second = (1.0, 1 - gap) if 2 * t < rounds else (0.0, 1.0)
-        p = (1 - 2 * p_min) / (1 + math.exp(-lead)) + p_min
-        plays_first = rng.random() < p
-        earned += first if plays_first else second
-        lead += p_min / 2 * ((first * plays_first + bonus) / p - (second * (not plays_first) + bonus) / (1 - p))
-    return earned / rounds
-
-
-def fused_exp4p(rounds: int, seeds: int) -> Timed:
-    """Exp4.P on `switching`, with two experts' weights reduced to one number and nothing recorded."""
-
-    def work() -> float:
-        return (
-            sum(jit.call(_fused_switching, rounds, 0.2, 0.05, np.random.default_rng(seed)) for seed in range(seeds))
-            / seeds
-        )
-
-    return timed(rounds * seeds, work)

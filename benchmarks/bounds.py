@@ -50,11 +50,11 @@ class UncheckedLinUCB(LinUCB):
 
 def measure() -> list[Row]:
     works: dict[str, tuple[Any, tuple[type, type], int]] = {
-        "softmax, K=10": (Bernoulli(np.linspace(0.1, 0.9, 10).tolist()), (Softmax, UncheckedSoftmax), 200_000),
-        "LinUCB, K=d=10": (Labelled(), (OwnLinUCB, UncheckedLinUCB), 50_000),
+        "softmax, K=10": (Bernoulli(np.linspace(0.1, 0.9, 10).tolist()), (Softmax, UncheckedSoftmax), 1_000_000),
+        "LinUCB, K=d=10": (Labelled(), (OwnLinUCB, UncheckedLinUCB), 200_000),
     }
     rows = []
     for work, (world, learners, rounds) in works.items():
-        checked, unchecked = (1e9 / alone(our_whole_path, world, learner, rounds, 30, 3).rate for learner in learners)
+        checked, unchecked = (1e9 / alone(our_whole_path, world, learner, rounds, 8, 3).rate for learner in learners)
         rows.append({"work": work, "checked, ns": checked, "unchecked, ns": unchecked, "ratio": checked / unchecked})
     return rows

@@ -1,4 +1,4 @@
-"""bandit-lab beside NumPy, river and Vowpal Wabbit, in rounds or events per second."""
+"""bandit-lab, one seed at a time, beside NumPy, river and Vowpal Wabbit, in rounds or events per second."""
 
 import os
 import tempfile
@@ -7,53 +7,46 @@ from pathlib import Path
 import numpy as np
 
 from bandit_lab.environments.experts import Experts
-from bandit_lab.environments.piecewise import Bernoulli, Switching
+from bandit_lab.environments.piecewise import Bernoulli
 from benchmarks import baselines, peers
 from benchmarks.timing import Row, Timed, alone, race, timed
 from benchmarks.workloads import Labelled, first_block, our_loop, our_whole_path, run_stored
 
+# Too few for lanes.
+SEEDS = 8
 
-def both_ways(environment: object, algorithm: str, rounds: int, seeds: int) -> dict[str, Timed]:
+
+def both_ways(environment: object, algorithm: str, rounds: int, whole_path_rounds: int) -> dict[str, Timed]:
     return {
+        "bandit-lab, whole path": alone(our_whole_path, environment, algorithm, whole_path_rounds, SEEDS, 3),
         "bandit-lab, loop": alone(our_loop, environment, algorithm, rounds),
-        "bandit-lab, whole path": alone(our_whole_path, environment, algorithm, rounds, seeds),
     }
 
 
 def linucb() -> list[Row]:
     world, rounds = Labelled(), 50_000
     others = {
-        "NumPy": (alone(baselines.numpy_linucb, world, rounds), 40.0),
-        "river LinUCBDisjoint": (alone(peers.river_linucb, world, rounds), 500.0),
-        "VW --cbify": (alone(peers.vw_cbify, world, rounds), 8.0),
+        "NumPy": alone(baselines.numpy_linucb, world, rounds),
+        "river LinUCBDisjoint": alone(peers.river_linucb, world, rounds),
+        "VW --cbify": alone(peers.vw_cbify, world, rounds),
     }
-    return race("LinUCB, K=d=10", both_ways(world, "linucb", rounds, 60), dict(others))
+    return race("LinUCB, K=d=10", both_ways(world, "linucb", rounds, 300_000), others)
 
 
 def ucb1() -> list[Row]:
     world, rounds = Bernoulli(np.linspace(0.1, 0.9, 10).tolist()), 200_000
-    return race(
-        "UCB1, K=10", both_ways(world, "ucb1", rounds, 60), {"river UCB": (alone(peers.river_ucb, world, rounds), 100)}
-    )
+    river = alone(peers.river_ucb, world, rounds)
+    return race("UCB1, K=10", both_ways(world, "ucb1", rounds, 1_500_000), {"river UCB": river})
 
 
 def exp4p() -> list[Row]:
     world, rounds = Experts(n_actions=10, n_policies=1000), 50_000
     numpy = alone(baselines.numpy_exp4p, world, rounds)
-    rows = race("Exp4.P, N=1000, K=10", both_ways(world, "exp4p", rounds, 30), {"NumPy": (numpy, 40)})
+    rows = race("Exp4.P, N=1000, K=10", both_ways(world, "exp4p", rounds, 200_000), {"NumPy": numpy})
     for n in (10**4, 10**5, 10**6):
         run = alone(our_loop, Experts(n_actions=10, n_policies=n), "exp4p", 3 * 10**8 // n)
         rows += race(f"Exp4.P, N={n:,}, K=10", {"bandit-lab, loop": run}, {})
     return rows
-
-
-def two_experts() -> list[Row]:
-    rounds, seeds = 10**6, 50
-    ours = {"bandit-lab, whole path": alone(our_whole_path, Switching(), "exp4p", rounds, seeds)}
-    ours["bandit-lab, loop"] = alone(our_loop, Switching(), "exp4p", rounds)
-    return race(
-        "Exp4.P, two experts", ours, {"hand-fused loop": (alone(baselines.fused_exp4p, rounds, seeds), 1 / 1.5)}
-    )
 
 
 def _write_log(path: str, events: int, n_actions: int) -> Timed:
@@ -84,7 +77,7 @@ def replay() -> list[Row]:
         vw = alone(peers.vw_explore_eval, path, 50_000, k)
     buckets = {"replay": {"learning": 0.9, "deployment": 0.1}}
     news = alone(our_whole_path, "news", {"name": "exp4p", "floor": "raise"}, 41_000_000, 1, 1, buckets)
-    rows = race("Replay of Parquet, LinUCB, K=20, d=10", ours, {"VW --explore_eval": (vw, 20)})
+    rows = race("Replay of Parquet, LinUCB, K=20, d=10", ours, {"VW --explore_eval": vw})
     return rows + race(
-        "Replay of 41M news visits, Exp4.P", {"bandit-lab, whole path": news}, {"VW --explore_eval, as above": (vw, 60)}
+        "Replay of 41M news visits, Exp4.P", {"bandit-lab, whole path": news}, {"VW --explore_eval, as above": vw}
     )

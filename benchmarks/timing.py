@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 Row = dict[str, Any]
 
@@ -35,9 +36,12 @@ def timed(rounds: int, work: Callable[[], float], repeats: int = 3) -> Timed:
     return min(runs, key=lambda run: run.seconds)
 
 
-def alone(contender: Callable[..., Timed], *args: object) -> Timed:
-    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+def alone(contender: Callable[..., Timed], *args: object, variables: dict[str, str] | None = None) -> Timed:
+    """The process also gets these environment `variables`."""
+    with (
+        mock.patch.dict(os.environ, {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **(variables or {})}),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
         return pool.submit(_on_one_core, contender, *args).result()
 
 
@@ -54,14 +58,13 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def race(work: str, ours: dict[str, Timed], peers: dict[str, tuple[Timed, float | None]]) -> list[Row]:
-    """Each peer comes with the ratio that the first of `ours` aims to reach over it."""
+def race(work: str, ours: dict[str, Timed], peers: dict[str, Timed]) -> list[Row]:
+    """Each peer is compared with the first of `ours`."""
     first = next(iter(ours.values()))
 
     def row(name: str, run: Timed) -> Row:
         return {"work": work, "contender": name, "per second": run.rate, "reward": run.reward, "peak MB": run.peak_mb}
 
     return [row(name, run) for name, run in ours.items()] + [
-        row(name, run) | {"ours / theirs": first.rate / run.rate, "target": target}
-        for name, (run, target) in peers.items()
+        row(name, run) | {"ours / theirs": first.rate / run.rate} for name, run in peers.items()
     ]

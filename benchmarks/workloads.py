@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bandit_lab.core.arrays import Ints
-from bandit_lab.core.presets import as_component, as_spec
+from bandit_lab.core.presets import as_component
 from bandit_lab.environments.linear import Linear
 from bandit_lab.environments.world import TRUE_LABEL, Block, CheckedBlock, World
 from bandit_lab.protocols.factory import learner_factory
@@ -66,19 +66,13 @@ def our_loop(environment: Any, algorithm: str, rounds: int) -> Timed:
 def run_stored(
     environment: Any, algorithm: Any, horizon: int | None, seeds: int, n_jobs: int = 1, **config: Any
 ) -> tuple[float, int]:
-    """Plan, generate, play, score and store. Returns the mean reward and the number of files."""
-    from bandit_lab.runner import store
-    from bandit_lab.runner.plan import plan
-    from bandit_lab.runner.run import Run
+    """Plan, generate, play, score, store and tabulate. Returns the mean reward and the number of files."""
+    from bandit_lab import compare
 
-    study = {"environment": as_spec("environment", environment), "algorithm": {"it": algorithm}, "horizon": horizon}
     with tempfile.TemporaryDirectory() as folder:
-        done = Run(plan(study | {"seeds": seeds, "n_jobs": n_jobs, **config}, Path(folder)))
-        done.compute(progress=False)
-        if failure := done.failure():
-            raise failure
-        trials = store.read(Path(folder), done.manifest()["cells"][0]).to_pydict()
-        return sum(trials["reward"]) / sum(trials["rounds"]), len(list(Path(folder).rglob("*.parquet")))
+        results = compare(environment, [algorithm], horizon=horizon, seeds=seeds, n_jobs=n_jobs, out=folder, **config)
+        totals = next(iter(results)).trials[["reward", "rounds"]].sum()
+        return totals["reward"] / totals["rounds"], len(list(Path(folder).rglob("*.parquet")))
 
 
 def our_whole_path(

@@ -34,7 +34,9 @@ def run_all(names: list[str], overrides: list[str], folder: Path, terminal: Term
     require(not failures, "\n".join(failures.values()))
 
 
-def verify(names: list[str], overrides: list[str], tracked: Path, terminal: Terminal, config_dir: str | None) -> None:
+def verify(
+    names: list[str], fitted: list[str], overrides: list[str], tracked: Path, terminal: Terminal, config_dir: str | None
+) -> None:
     """Recompute each study from nothing, and name every table that differs from the one in `tracked`."""
     require(tracked.is_dir(), f"There is no {tracked} folder here to compare with.")
     found = []
@@ -42,7 +44,7 @@ def verify(names: list[str], overrides: list[str], tracked: Path, terminal: Term
         with tempfile.TemporaryDirectory() as fresh:
             config = compose(f"experiment={name}", *overrides, config_dir=config_dir)
             run_study(plan(config, Path(fresh)), Terminal(quiet=True))
-            changes = differences(tracked / name, Path(fresh))
+            changes = differences(tracked / name, Path(fresh), name in fitted)
         terminal.print(f"{name}: {'DIFFERS' if changes else 'same'}", highlight=False)
         found += changes
     require(not found, "\n  ".join(["These tables differ from a fresh run:", *found]))

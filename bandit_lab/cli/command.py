@@ -124,9 +124,15 @@ def _job(composed: DictConfig, config_dir: str | None) -> None:
         folder = folder / str(job.job.num)
     if names := config.get("studies"):
         names = [names] if isinstance(names, str) else names
-        shared = [each for each in overrides if key_of(each) not in ("experiment", "out", "verify", "studies")]
+        shared = [
+            each
+            for each in overrides
+            if key_of(each) not in ("experiment", "out", "verify", "studies", "fitted_studies")
+        ]
         if config["verify"]:
-            collection.verify(names, shared, Path(composed.out or "results"), terminal, config_dir)
+            collection.verify(
+                names, config.get("fitted_studies", []), shared, Path(composed.out or "results"), terminal, config_dir
+            )
         else:
             collection.run_all(names, shared, folder, terminal, config_dir)
     elif config["manifest"]:

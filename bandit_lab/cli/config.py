@@ -28,6 +28,7 @@ _KNOWN_KEYS: Any = {
     "algorithm",
     "cases",
     "studies",
+    "fitted_studies",
 }
 
 

@@ -15,6 +15,8 @@ from bandit_lab.runner.store import read_manifest
 from bandit_lab.runner.study import Study
 
 RELATIVE_TOLERANCE = 1e-8
+FITTED_TOLERANCE = 0.02
+"""In a study that fits models, how far a number may move, as a share of the largest in its column."""
 
 
 def write_ledger(studies: dict[str, Study], overrides: list[str], folder: Path) -> None:
@@ -45,14 +47,14 @@ def write_ledger(studies: dict[str, Study], overrides: list[str], folder: Path) 
         write_atomically(folder / name, render(template, title="Studies and claims", sections=sections, counts=counts))
 
 
-def differences(tracked: Path, fresh: Path) -> list[str]:
+def differences(tracked: Path, fresh: Path, fitted: bool = False) -> list[str]:
     """The tables that differ, each with its first difference. The per-trial table is not tracked."""
     names = {path.name for folder in (tracked, fresh) for path in folder.glob("*.csv")} - {"trials.csv"}
-    found = ((name, _first_difference(tracked / name, fresh / name)) for name in sorted(names))
+    found = ((name, _first_difference(tracked / name, fresh / name, fitted)) for name in sorted(names))
     return [f"{tracked / name}: {difference}" for name, difference in found if difference]
 
 
-def _first_difference(tracked: Path, fresh: Path) -> str | None:
+def _first_difference(tracked: Path, fresh: Path, fitted: bool) -> str | None:
     if not (tracked.is_file() and fresh.is_file()):
         return "only one of the two has it"
     old, new = pd.read_csv(tracked), pd.read_csv(fresh)
@@ -60,7 +62,12 @@ def _first_difference(tracked: Path, fresh: Path) -> str | None:
         return "its rows or columns are not the same"
     for name in old:
         if pd.api.types.is_float_dtype(old[name]) and pd.api.types.is_float_dtype(new[name]):
-            same = np.isclose(old[name], new[name], rtol=RELATIVE_TOLERANCE, atol=1e-12, equal_nan=True)
+            slack = (
+                FITTED_TOLERANCE * np.abs(old[name].to_numpy()).max(where=np.isfinite(old[name]), initial=0)
+                if fitted
+                else 0
+            )
+            same = np.isclose(old[name], new[name], rtol=RELATIVE_TOLERANCE, atol=slack + 1e-12, equal_nan=True)
         else:
             same = old[name].map(str).to_numpy() == new[name].map(str).to_numpy()
         if not same.all():

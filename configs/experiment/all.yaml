@@ -19,3 +19,6 @@ studies:
   - open_problems
   - bakeoff
   - stress
+
+# scikit-learn rounds to suit the processor, so `verify` allows these studies' numbers to differ a little.
+fitted_studies: [open_bandit, ope, reductions, missing_propensities, decisions]

@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from bandit_lab import BanditError, check_algorithm, compare, compiled
+from bandit_lab.compiler.jit import is_off
 from bandit_lab.core.presets import preset, preset_names, resolved
 from bandit_lab.protocols.factory import POLICY_PARAMETERS
+
+PLAY_SINGLY = ("erm", "iltcb", "ve", "vowpal_wabbit", "zooming")
 
 
 @pytest.mark.parametrize("name", preset_names("algorithm"))
@@ -17,6 +20,8 @@ def test_keeps_the_contract(name):
         pytest.importorskip("vowpalwabbit")
     passed = check_algorithm(name, horizon=150)
     assert any("learns nothing in predict" in check for check in passed)
+    if name not in PLAY_SINGLY and not is_off():
+        assert "two actions: gives the same results in lanes" in passed
 
 
 @pytest.mark.parametrize(

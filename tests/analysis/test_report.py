@@ -66,3 +66,16 @@ def test_verify_names_the_table_that_differs(cli, tmp_path):
     summary.assign(reward=summary["reward"] + 0.001).to_csv(path, index=False)
     assert "summary.csv: row 1, reward" in cli(*command, "verify=true", fails=True)
     assert "only one of the two" in differences(path.parent, tmp_path)[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "passes"),
+    [({"value": [1.0, 0.02]}, True), ({"value": [1.0, 0.04]}, False), ({"verdict": "fails"}, False)],
+)
+def test_a_fitted_study_may_differ_a_little_in_its_numbers_but_not_in_its_verdicts(change, passes, tmp_path):
+    table = pd.DataFrame({"value": [1.0, 0.01], "verdict": "holds"})
+    for name, frame in (("tracked", table), ("fresh", table.assign(**change))):
+        (tmp_path / name).mkdir()
+        frame.to_csv(tmp_path / name / "claims.csv", index=False)
+    assert differences(tmp_path / "tracked", tmp_path / "fresh")
+    assert passes != bool(differences(tmp_path / "tracked", tmp_path / "fresh", fitted=True))
