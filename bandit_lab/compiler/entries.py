@@ -21,6 +21,7 @@ from bandit_lab.errors import BanditError
 
 _ADVICE = "Use only numbers, arrays and what numba supports, or remove @compiled to run it as plain Python."
 _by_version: dict[str, Callable] = {}
+_refused: dict[str, str] = {}
 
 
 def entry_point(function: Callable, shapes: tuple, leaves: list[object], unroll: bool) -> Callable:
@@ -31,15 +32,20 @@ def entry_point(function: Callable, shapes: tuple, leaves: list[object], unroll:
     """
     signature, classes = tuple(map(numba.typeof, leaves)), list(classes_in(shapes))
     version = fingerprint(function, str(shapes), classes, np.__version__, numba.__version__)
+    if version in _refused:
+        raise NoLanes(_refused[version])
     if version not in _by_version:
         # One class of the user's has the whole loop checked, since it may hand a short array to a built-in helper.
         checked = any(cls._check_bounds and not is_own(cls.__module__) for cls in classes)
         mode = Mode(checked, in_lanes=any(isinstance(leaf, Lanes) for leaf in leaves))
         entry = _flat_entry(function, shapes, mode)
         entry.__qualname__ = f"{function.__name__}_{version}"
-        _by_version[version] = _compiled(
-            entry, signature, mode, OptimisedOnce if unroll and mode.in_lanes else Compiler
-        )
+        pipeline = OptimisedOnce if unroll and mode.in_lanes else Compiler
+        try:
+            _by_version[version] = _compiled(entry, signature, mode, pipeline)
+        except NoLanes as reason:
+            _refused[version] = str(reason)
+            raise
     return _by_version[version]
 
 

@@ -17,8 +17,8 @@ def stacked(values: Sequence[Any]) -> Any:
     """
     seen: dict[int, tuple[np.ndarray, Any]] = {}
     result = _stacked(values, seen)
-    changing = [array for array, _ in seen.values() if isinstance(array, np.ndarray) and array.flags.writeable]
-    if any(np.may_share_memory(*pair) for pair in itertools.combinations(changing, 2)):
+    pairs = itertools.combinations([array for array, _ in seen.values() if isinstance(array, np.ndarray)], 2)
+    if any(np.may_share_memory(one, other) and (one.flags.writeable or other.flags.writeable) for one, other in pairs):
         raise NoLanes("Two of its arrays are views of one.")
     return result
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from hypothesis.extra.numpy import arrays
 
 from bandit_lab.compiler import jit
 from bandit_lab.compiler.lanes import WIDTH, NoLanes, in_lanes
+from bandit_lab.compiler.stacking import stacked
 
 OUTPUTS = 48
 doubles = st.floats(-50, 50) | st.sampled_from([0.0, 1.0, -1.0, 1e-310, 1e300, math.inf, -math.inf, math.nan])
@@ -93,3 +95,19 @@ def draws_from_python(x):
 def test_what_would_treat_the_seeds_alike_is_refused_by_its_line(function):
     with pytest.raises(NoLanes, match=f"line {function.__code__.co_firstlineno + 1}:"):
         jit.call(function, in_lanes([np.zeros(2)]))
+
+
+@jit.compiled
+class Pair(NamedTuple):
+    first: np.ndarray
+    second: np.ndarray
+
+
+@pytest.mark.parametrize("writeable", [True, False])
+def test_arrays_that_share_memory_are_not_pulled_apart(writeable):
+    view = (array := np.zeros(4))[2:]
+    view.flags.writeable = writeable
+    with pytest.raises(NoLanes, match="views"):
+        stacked([Pair(array, view)])
+    together = stacked([Pair(array, array)])
+    assert together.first is together.second
