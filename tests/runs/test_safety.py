@@ -1,10 +1,10 @@
 """A user's compiled learner cannot read or write out of bounds, see hidden rewards, or ignore Ctrl-C."""
 
-import inspect
 import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 from typing import NamedTuple
 
 import numba
@@ -46,7 +46,7 @@ class Faulty(NamedTuple):
 
 
 def line_marked(comment):
-    lines = inspect.getsource(sys.modules[__name__]).splitlines()
+    lines = Path(__file__).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if line.endswith(f"# {comment}"))
 
 
