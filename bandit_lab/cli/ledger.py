@@ -62,11 +62,7 @@ def _first_difference(tracked: Path, fresh: Path, fitted: bool) -> str | None:
         return "its rows or columns are not the same"
     for name in old:
         if pd.api.types.is_float_dtype(old[name]) and pd.api.types.is_float_dtype(new[name]):
-            slack = (
-                FITTED_TOLERANCE * np.abs(old[name].to_numpy()).max(where=np.isfinite(old[name]), initial=0)
-                if fitted
-                else 0
-            )
+            slack = FITTED_TOLERANCE * np.nan_to_num(old[name].abs().to_numpy(), posinf=0).max() if fitted else 0
             same = np.isclose(old[name], new[name], rtol=RELATIVE_TOLERANCE, atol=slack + 1e-12, equal_nan=True)
         else:
             same = old[name].map(str).to_numpy() == new[name].map(str).to_numpy()
