@@ -16,8 +16,9 @@ ROUNDS, K, D, ALPHA = 2000, 10, 10, 0.5
 MEANS = np.linspace(0.1, 0.9, K)
 SWITCHING = np.where(np.arange(ROUNDS)[:, None] < ROUNDS // 2, [1.0, 0.8], [0.0, 1.0])
 P_MIN, BONUS = (math.sqrt(math.log(each) / (2 * ROUNDS)) for each in (2, 2 / 0.05))
-# Many seeds spread the cost of each step, until their state no longer fits in the cache.
-SEEDS = {"exp4p": 2048, "ucb1": 2048, "linucb": 256}
+# Many seeds spread the cost of each step, until their state no longer fits in the cache. A power of two would
+# slow these peers by up to half, since rows that far apart compete for the same cache lines.
+SEEDS = {"exp4p": 2000, "ucb1": 2000, "linucb": 200}
 
 
 def _linear_world(rng: np.random.Generator, seeds: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """The worlds that every contender plays, and bandit-lab's two ways through them."""
 
 import tempfile
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -78,5 +79,6 @@ def run_stored(
 def our_whole_path(
     environment: Any, algorithm: Any, rounds: int, seeds: int = 1, repeats: int = 2, config: Any = None
 ) -> Timed:
-    run_stored(environment, algorithm, 100, 1, **config or {})
+    with warnings.catch_warnings(action="ignore"):
+        run_stored(environment, algorithm, 100, 1, **config or {})
     return timed(rounds * seeds, lambda: run_stored(environment, algorithm, rounds, seeds, **config or {})[0], repeats)
