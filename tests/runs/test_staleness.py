@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 from runs import project
 from runs.project import write
+from runs.replacing import Replacing
 from sklearn.dummy import DummyClassifier
 
 from bandit_lab import BanditError, TableLog, compare, compose, load, run
@@ -204,22 +205,6 @@ def test_a_retrained_model_is_evaluated_again():
         joblib.dump(DummyClassifier().fit([[0]], [action]), "model.pkl")
         run(compose("experiment=evaluate", *roles, policy, "evaluate.learn=[]", "n_jobs=1", "out=run"))
         assert pd.read_csv("run/estimates.csv").query("policy == 'policy:mine'")["value"].iloc[0] == value
-
-
-class Replacing:
-    """Under seed 2 it moves a file into place, as another program might."""
-
-    def __init__(self, problem, file, reads=False):
-        if problem.seed == 2 and Path("".join(["ne", "xt"])).exists():
-            Path("".join(["ne", "xt"])).replace(file)
-        if reads:
-            Path(file).read_text()
-
-    def predict(self, round, p):
-        p[0] = 1
-
-    def update(self, round, action, reward, p):
-        pass
 
 
 @pytest.mark.filterwarnings("ignore::bandit_lab.BanditWarning")
