@@ -8,10 +8,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from bandit_lab.analysis.latex import to_latex
+    from bandit_lab.analysis.paper import paper_table
     from bandit_lab.analysis.plots import plot_ectr, plot_quantiles, plot_regret, plot_sensitivity, plot_tail
     from bandit_lab.analysis.report import Report
     from bandit_lab.analysis.results import Results, load
-    from bandit_lab.analysis.text import to_latex, to_markdown
+    from bandit_lab.analysis.style import paper_style
+    from bandit_lab.analysis.text import to_markdown
     from bandit_lab.api import compare, run
     from bandit_lab.cli.config import compose
     from bandit_lab.compiler.jit import compiled
@@ -24,23 +27,26 @@ if TYPE_CHECKING:
     from bandit_lab.logs.table import TableLog
     from bandit_lab.offline.evaluation import evaluate
     from bandit_lab.offline.learned import load_policy
-    from bandit_lab.protocols.factory import LearnerFactory
+    from bandit_lab.protocols.factory import LearnerFactory, build_learner
     from bandit_lab.protocols.online_trial import OnlineTrial
     from bandit_lab.stats import Estimate
     from bandit_lab.testing import check_algorithm
 
 __all__ = [
     "BanditError", "BanditWarning", "Block", "Estimate", "Learner", "LearnerFactory", "OnlineTrial", "Problem",
-    "Report", "Results", "Round", "TableLog", "World", "check_algorithm", "compare", "compiled", "compose", "evaluate",
-    "load", "load_policy", "plot_ectr", "plot_quantiles", "plot_regret", "plot_sensitivity", "plot_tail", "run",
-    "stream", "to_latex", "to_markdown",
+    "Report", "Results", "Round", "TableLog", "World", "build_learner", "check_algorithm", "compare", "compiled",
+    "compose", "evaluate", "load", "load_policy", "paper_style", "paper_table", "plot_ectr", "plot_quantiles",
+    "plot_regret", "plot_sensitivity", "plot_tail", "run", "stream", "to_latex", "to_markdown",
 ]  # fmt: skip
 _HOMES = {
     "analysis.plots": "plot_ectr plot_quantiles plot_regret plot_sensitivity plot_tail",
     "analysis.report": "Report",
     "analysis.results": "Results load",
     "stats": "Estimate",
-    "analysis.text": "to_latex to_markdown",
+    "analysis.latex": "to_latex",
+    "analysis.paper": "paper_table",
+    "analysis.style": "paper_style",
+    "analysis.text": "to_markdown",
     "api": "compare run",
     "cli.config": "compose",
     "testing": "check_algorithm",
@@ -52,7 +58,7 @@ _HOMES = {
     "offline.evaluation": "evaluate",
     "offline.learned": "load_policy",
     "core.problem": "Problem",
-    "protocols.factory": "LearnerFactory",
+    "protocols.factory": "LearnerFactory build_learner",
     "protocols.online_trial": "OnlineTrial",
     "core.rounds": "Round",
     "core.seeds": "stream",

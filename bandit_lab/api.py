@@ -9,10 +9,10 @@ from bandit_lab.analysis.report import Report
 from bandit_lab.analysis.results import Results, loadable
 from bandit_lab.analysis.scripts import Script
 from bandit_lab.analysis.terminal import Terminal
-from bandit_lab.core.presets import as_spec, labelled
+from bandit_lab.core.presets import labelled, labelled_worlds
 from bandit_lab.errors import BanditError, collecting_notes, require, require_choice, warn
 from bandit_lab.runner import provenance, store
-from bandit_lab.runner.export import export_logs, exported_trials
+from bandit_lab.runner.export import export_logs
 from bandit_lab.runner.imports import Imports
 from bandit_lab.runner.outputs import Outputs
 from bandit_lab.runner.plan import plan
@@ -24,6 +24,11 @@ _OTHER_KEYS = (
     "checkpoints",
     "delay",
     "class_regret",
+    "comparator",
+    "record",
+    "tune_seeds",
+    "baseline",
+    "legend",
     "replay",
     "export_logs",
     "backend",
@@ -48,7 +53,7 @@ def compare(
 
     Args:
         environment: A built-in name, a dict of a `name` and parameters, your own class, a `functools.partial` of that
-            class, or an instance of a dataclass.
+            class, or an instance of a dataclass. Several go in a list, or in a dict from labels to them.
         algorithms: One algorithm, a list of them, or a dict from labels to them. Each is a built-in name, a dict of a
             `name` and parameters, your own class, or a `functools.partial` of that class.
         horizon: The number of rounds, or of events on a log. By default it is the environment's own.
@@ -57,7 +62,7 @@ def compare(
         out: The folder that stores the trials and the tables. None means the default.
         n_jobs: The number of worker processes. -1 gives one per core.
         progress: Whether to show a progress bar.
-        config: Any other top-level config key, such as `delay`, `backend` or `fresh`.
+        config: Any other top-level config key, such as `tune_seeds`, `baseline`, `comparator` or `delay`.
 
     Example:
         >>> results = compare({"name": "bernoulli", "means": [0.1, 0.9]}, ["ucb1", "uniform"], horizon=200, n_jobs=1)
@@ -66,7 +71,9 @@ def compare(
     """
     for key in config:
         require_choice("argument", key, _OTHER_KEYS)
-    config |= {"environment": as_spec("environment", environment), "algorithm": labelled(algorithms), "grid": grid}
+    worlds = labelled_worlds(environment)
+    environment = worlds if len(worlds) > 1 else next(iter(worlds.values()), None)
+    config |= {"environment": environment, "algorithm": labelled(algorithms), "grid": grid}
     config |= {"horizon": horizon, "seeds": seeds, "n_jobs": n_jobs}
     results = run_study(plan(config, Path(out or "runs/compare")), Terminal(quiet=True), progress, figures=False)
     for caveat in overview.caveats(results):
@@ -103,6 +110,7 @@ def run_study(
     with collecting_notes() as notes:
         trials = Run(study)
         planned = trials.manifest()
+        overview.require_possible(planned, study.baseline)
         Outputs(study.folder, trials.inputs()).require_free(_file_names(trials, planned, script, figures))
         if approve:
             approve(planned)
@@ -115,7 +123,7 @@ def run_study(
         results, report = Results(study.folder, manifest), Report(draft, study.title or "A comparison", terminal)
         if study.export_logs and not failure:
             with collecting_notes() as export_notes:
-                export_logs(study, draft)
+                export_logs(trials.exported_trials(), draft)
             trials.require_same_data()
             notes += export_notes
         for caveat in (*notes, *overview.caveats(results)):
@@ -126,7 +134,7 @@ def run_study(
                     (script.analyse if script else overview.analyse)(results, report)
         except BanditError as error:
             _keep_last_outputs(outputs, failure := failure or error)
-        overview.standard_tables(results, report)
+        overview.standard_tables(results, report, study.baseline)
         report.finish(study.question)
         outputs.swap_in(draft, manifest | {"finished": not failure})
     trials.discard_superseded()
@@ -149,9 +157,9 @@ def _keep_last_outputs(outputs: Outputs, failure: BanditError | None) -> None:
 def _file_names(trials: Run, manifest: dict[str, Any], script: Script | None, figures: bool) -> Iterator[str]:
     """What the run will write, as far as that can be known before it starts."""
     yield from (store.MANIFEST, "report.html", provenance.REQUIREMENTS)
-    yield from overview.file_names(manifest["cells"], with_figures=figures and not script)
+    yield from overview.file_names(manifest["cells"], trials.study.baseline, with_figures=figures and not script)
     yield from script.file_names() if script else ()
-    yield from exported_trials(trials.study)
+    yield from trials.exported_trials()
     yield from _source_copies(trials, script)
 
 

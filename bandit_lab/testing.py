@@ -143,7 +143,7 @@ def check_algorithm(algorithm: object, environment: object = None, horizon: int 
 def _online_checks(trial: OnlineTrial, compile_too: bool) -> Iterator[str]:
     def decisions(wrap: Callable[[BuiltLearner], Any], block_size: int | None = None) -> Floats:
         world, problem, built = trial.start(SEED)
-        blocks = play(wrap(built), world, problem, built.needs_all_rewards, block_size)
+        blocks = play(wrap(built), world, problem, built.needs_all_rewards, world.blocks(problem.horizon, block_size))
         return np.hstack([np.stack([each.actions, each.propensities]) for each in blocks])
 
     def same(other: Floats) -> bool:

@@ -9,15 +9,24 @@ defaults:
 # Left null, each of these takes the study's value, or else the default given in docs/configuration.md.
 seeds: null
 first_seed: null
+tune_seeds: null
 horizon: null
 checkpoints: null
 delay: null
 class_regret: null
+comparator: null
+record: null
 replay:
   method: null
   learning: null
   deployment: null
 grid: {}
+
+baseline: null
+legend: {}
+figure:
+  scale: null
+  width: null
 
 size: default
 export_logs: 0

@@ -28,6 +28,7 @@ class UniformOverActions(NamedTuple):
     @classmethod
     @validated
     def build(cls, problem: Problem, delta: StrictProbability = 0.05) -> Self:
+        problem.require_bounded_rewards()
         return cls(Plausible.build(problem, delta))
 
     def predict(self, round: Round, p: Floats) -> None:
@@ -53,6 +54,7 @@ class UniformOverHypotheses(NamedTuple):
     @classmethod
     @validated
     def build(cls, problem: Problem, delta: StrictProbability = 0.05) -> Self:
+        problem.require_bounded_rewards()
         return cls(Plausible.build(problem, delta))
 
     def predict(self, round: Round, p: Floats) -> None:

@@ -64,6 +64,7 @@ class EpochGreedy(NamedTuple):
         oracle: Any = None,
         refit_growth: NonNegative = 0.05,
     ) -> Self:
+        problem.require_bounded_rewards()
         totals: Any
         if oracle is None:
             totals, log_n = problem.policies.totals(), problem.log_n

@@ -38,6 +38,7 @@ class Exp3P(NamedTuple):
     @classmethod
     @validated
     def build(cls, problem: Problem, delta: StrictProbability = 0.05) -> Self:
+        problem.require_bounded_rewards()
         k, horizon = max(problem.pool_size, 2), problem.horizon
         gamma = min(3 / 5, 2 * math.sqrt(3 * k * log(k) / (5 * horizon)))
         bonus = 2 * math.sqrt(log(k * horizon / delta) / (k * horizon))

@@ -41,6 +41,7 @@ class Exp4(NamedTuple):
         p_min: float | None = None,
         tuning: Annotated[str, OneOf("tutorial", "auer")] = "tutorial",
     ) -> Self:
+        problem.require_bounded_rewards()
         p_min = probability_floor(problem, p_min, 1 if tuning == "tutorial" else 1 / math.sqrt(math.e - 1))
         return cls(problem.policies.weights(), p_min, np.zeros(problem.n_actions))
 

@@ -36,6 +36,7 @@ class Exp4IX(NamedTuple):
     @classmethod
     @validated
     def build(cls, problem: Problem, eta: Positive | None = None, gamma: NonNegative | None = None) -> Self:
+        problem.require_bounded_rewards()
         eta = math.sqrt(2 * problem.log_n / (problem.pool_size * problem.horizon)) if eta is None else eta
         gamma = eta / 2 if gamma is None else gamma
         return cls(problem.policies.weights(), float(eta), float(gamma), np.zeros(problem.n_actions))

@@ -44,6 +44,7 @@ class Exp4P(NamedTuple):
         p_min: float | None = None,
         floor: Annotated[str, OneOf("mix", "raise")] = "mix",
     ) -> Self:
+        problem.require_bounded_rewards()
         tuning = (probability_floor(problem, p_min), confidence_bonus(problem, delta), floor == "mix")
         return cls(problem.policies.weights(), *tuning, np.zeros(problem.n_actions))
 

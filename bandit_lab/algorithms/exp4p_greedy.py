@@ -32,6 +32,7 @@ class Exp4PGreedy(NamedTuple):
     def build(
         cls, problem: Problem, epsilon: Annotated[float, Number(1e-9, 1)] = 0.1, delta: StrictProbability = 0.05
     ) -> Self:
+        problem.require_bounded_rewards()
         return cls(Exp4P.build(problem, delta), float(epsilon))
 
     def predict(self, round: Round, p: Floats) -> None:

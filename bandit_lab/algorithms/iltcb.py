@@ -147,6 +147,7 @@ class ILoveToConBandits(NamedTuple):
     @classmethod
     @validated
     def build(cls, problem: Problem, delta: StrictProbability = 0.05, psi: Positive = 100.0) -> Self:
+        problem.require_bounded_rewards()
         policies, k = as_listed(problem.policies), problem.n_actions
         n, rounds = policies.size, 1 << (problem.horizon.bit_length() - 1)
         require(k <= 2**16, f"It takes at most {2**16:,} actions.")

@@ -11,6 +11,7 @@ from bandit_lab.core.distributions import play_best
 from bandit_lab.core.parameters import (
     NonNegative,
     Positive,
+    Real,
     validated,
 )
 from bandit_lab.core.problem import Problem
@@ -47,15 +48,16 @@ class GaussianNoise(NamedTuple):
 class LinearThompson(NamedTuple):
     """Linear Thompson sampling (Agrawal and Goyal, 2013): plays the best action under a θ drawn from N(θ̂, α²A⁻¹).
 
-    If means are linear, regret is Õ(d^(3/2) √T) for an α of order √(d ln T). Departure: the default α is ½, the
-    largest standard deviation of a reward, and has no guarantee. A round costs O(Kd²). Its probabilities are
-    conditional on its own draw of θ, so they cannot serve as propensities.
+    If means are linear, regret is Õ((d²/ε) √(T^(1+ε))) for any ε in (0, 1), with an α of order √(d/ε). Departure: the
+    default α is ½, the largest standard deviation of a reward in [0, 1], and has no guarantee. A round costs O(Kd²).
+    Its probabilities are conditional on its own draw of θ, so they cannot serve as propensities.
 
     Args:
         alpha: α, the scale of the noise in the drawn θ.
         regularization: λ, the ridge penalty. Each model starts from A = λI.
         shared: True fits one θ to the actions' features, and false fits a θ for each action to the context. By default
             θ is shared if the actions have features and the context is only a constant.
+        initial_reward: What it predicts before it has data. A high value is a form of optimism.
     """
 
     model: LinearRewardModel
@@ -65,9 +67,14 @@ class LinearThompson(NamedTuple):
     @classmethod
     @validated
     def build(
-        cls, problem: Problem, alpha: NonNegative = 0.5, regularization: Positive = 1.0, shared: bool | None = None
+        cls,
+        problem: Problem,
+        alpha: NonNegative = 0.5,
+        regularization: Positive = 1.0,
+        shared: bool | None = None,
+        initial_reward: Real = 0.0,
     ) -> Self:
-        model = LinearRewardModel.build(problem, shared, regularization)
+        model = LinearRewardModel.build(problem, shared, regularization, initial_reward=initial_reward)
         d = problem.n_action_features if model.shared else 0
         return cls(model, float(alpha), GaussianNoise(np.eye(d) / math.sqrt(regularization), *np.zeros((2, d))))
 

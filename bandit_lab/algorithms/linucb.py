@@ -9,6 +9,7 @@ from bandit_lab.core.parameters import (
     NonNegative,
     Positive,
     Probability,
+    Real,
     validated,
 )
 from bandit_lab.core.problem import Problem
@@ -26,18 +27,30 @@ class LinUCB(NamedTuple):
         alpha: α, the width of the confidence bonus. 0 plays greedily.
         regularization: λ, the ridge penalty. Each model starts from A = λI.
         epsilon: ε, the probability of playing uniformly.
+        initial_reward: What it predicts before it has data. A high value is a form of optimism.
     """
 
     models: Ridge
     alpha: float
     epsilon: float
+    initial_reward: float
 
     @classmethod
     @validated
     def build(
-        cls, problem: Problem, alpha: NonNegative = 0.5, regularization: Positive = 1.0, epsilon: Probability = 0.0
+        cls,
+        problem: Problem,
+        alpha: NonNegative = 0.5,
+        regularization: Positive = 1.0,
+        epsilon: Probability = 0.0,
+        initial_reward: Real = 0.0,
     ) -> Self:
-        return cls(Ridge.start(problem.n_actions, problem.n_features, regularization), float(alpha), float(epsilon))
+        return cls(
+            Ridge.start(problem.n_actions, problem.n_features, regularization),
+            float(alpha),
+            float(epsilon),
+            float(initial_reward),
+        )
 
     def score(self, round: Round, scores: Floats) -> None:
         self.models.load(round.context)
@@ -51,7 +64,7 @@ class LinUCB(NamedTuple):
             explore(round.actions, p, self.epsilon)
 
     def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
-        self.models.learn(action, round.context, reward)
+        self.models.learn(action, round.context, reward - self.initial_reward)
 
     def greedy(self, round: Round, p: Floats) -> None:
         self.models.load_for_mean(round.context)

@@ -12,6 +12,7 @@ from bandit_lab.core.parameters import (
     NonNegative,
     Positive,
     Probability,
+    Real,
     validated,
 )
 from bandit_lab.core.problem import Problem
@@ -33,6 +34,7 @@ class HybridLinUCB(NamedTuple):
         alpha: α, the width of the confidence bonus. 0 plays greedily.
         regularization: λ, the ridge penalty. Each model starts from A = λI.
         epsilon: ε, the probability of playing uniformly.
+        initial_reward: What it predicts before it has data. A high value is a form of optimism.
     """
 
     own: Ridge
@@ -42,17 +44,30 @@ class HybridLinUCB(NamedTuple):
     residual: Floats
     alpha: float
     epsilon: float
+    initial_reward: float
 
     @classmethod
     @validated
     def build(
-        cls, problem: Problem, alpha: NonNegative = 0.5, regularization: Positive = 1.0, epsilon: Probability = 0.0
+        cls,
+        problem: Problem,
+        alpha: NonNegative = 0.5,
+        regularization: Positive = 1.0,
+        epsilon: Probability = 0.0,
+        initial_reward: Real = 0.0,
     ) -> Self:
         d = problem.n_features
         k = d * max(problem.n_action_features, 1)
         require(problem.n_actions * d * k <= MAX_NUMBERS, f"{k:,} shared features need over {MAX_NUMBERS:,} numbers.")
         models = (Ridge.start(problem.n_actions, d, regularization), Ridge.start(1, k, regularization))
-        return cls(*models, np.zeros((problem.n_actions, d, k)), np.zeros(k), float(alpha), float(epsilon))
+        return cls(
+            *models,
+            np.zeros((problem.n_actions, d, k)),
+            np.zeros(k),
+            float(alpha),
+            float(epsilon),
+            float(initial_reward),
+        )
 
     def unexplained(self, round: Round, a: int) -> Floats:
         """z − BᵀA⁻¹x."""
@@ -83,8 +98,9 @@ class HybridLinUCB(NamedTuple):
     def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
         residual = self.unexplained(round, action)
         self.own.load_for_mean(round.context)
-        surprise = reward - self.own.mean(action)
-        spread = self.own.learn(action, round.context, reward)
+        target = reward - self.initial_reward
+        surprise = target - self.own.mean(action)
+        spread = self.own.learn(action, round.context, target)
         for i in range(len(round.context)):
             for j in range(len(residual)):
                 self.z_given_x[action, i, j] += self.own.gain[i] / spread * residual[j]

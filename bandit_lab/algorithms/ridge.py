@@ -58,10 +58,10 @@ class Ridge(NamedTuple):
         """xᵀA⁻¹x."""
         return max(dot(self.inverses[model], self.products), 0.0)
 
-    def learn(self, model: int, x: Floats, target: float, counts: bool = True) -> float:
-        """Add one example if it `counts`, by Sherman and Morrison's formula.
+    def learn(self, model: int, x: Floats, target: float, weight: float = 1.0) -> float:
+        """Add one example with this `weight`, by Sherman and Morrison's formula.
 
-        It overwrites what was loaded, leaves the old A⁻¹x in `gain`, and returns 1 + xᵀA⁻¹x.
+        It overwrites what was loaded, leaves the old A⁻¹x in `gain`, and returns 1 + weight · xᵀA⁻¹x.
         """
         inverse, theta, gain, d = self.products, self.x, self.gain, len(x)
         # In lanes each seed has its own model, which is slow to reach. So it is read once and written once.
@@ -75,8 +75,8 @@ class Ridge(NamedTuple):
             i, j, entry = rows[at], columns[at], off_diagonal[at]
             gain[i] += entry * x[j]
             gain[j] += entry * x[i]
-        spread = 1 + dot(x, gain)
-        shrink, step = counts / spread, counts * (target - dot(x, theta)) / spread
+        spread = 1 + weight * dot(x, gain)
+        shrink, step = weight / spread, weight * (target - dot(x, theta)) / spread
         for at in range(len(inverse)):
             stored_inverse[at] = inverse[at] - shrink * gain[self.rows[at]] * gain[self.columns[at]]
         for i in range(d):

@@ -1,15 +1,14 @@
 import math
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from bandit_lab.algorithms.linear_reward_model import LinearRewardModel
 from bandit_lab.compiler.jit import compiled
-from bandit_lab.compiler.lanes import where
 from bandit_lab.core.arrays import Floats, Ints, ints
+from bandit_lab.core.distributions import weigh_by_inverse_gap
 from bandit_lab.core.parameters import (
     NonNegative,
     Positive,
+    Real,
     validated,
 )
 from bandit_lab.core.problem import Problem
@@ -29,33 +28,29 @@ class SquareCB(NamedTuple):
         regularization: λ, the ridge penalty. Each model starts from A = λI.
         shared: True fits one θ to the actions' features, and false fits a θ for each action to the context. By default
             θ is shared if the actions have features and the context is only a constant.
+        initial_reward: What it predicts before it has data. A high value is a form of optimism.
     """
 
     model: LinearRewardModel
     gamma: float
-    means: Floats
     updates: Ints
 
     @classmethod
     @validated
     def build(
-        cls, problem: Problem, gamma: NonNegative = 10.0, regularization: Positive = 1.0, shared: bool | None = None
+        cls,
+        problem: Problem,
+        gamma: NonNegative = 10.0,
+        regularization: Positive = 1.0,
+        shared: bool | None = None,
+        initial_reward: Real = 0.0,
     ) -> Self:
-        model = LinearRewardModel.build(problem, shared, regularization)
-        return cls(model, float(gamma), np.zeros(problem.n_actions), ints([0]))
+        model = LinearRewardModel.build(problem, shared, regularization, initial_reward=initial_reward)
+        return cls(model, float(gamma), ints([0]))
 
     def predict(self, round: Round, p: Floats) -> None:
-        self.model.estimate_all(0, round, self.means)
-        top, gamma = -np.inf, self.gamma * math.sqrt(round.t + 1)
-        for a in round.actions:
-            top = max(top, self.means[a])
-        rest, ties = 1.0, 0
-        for a in round.actions:
-            p[a] = 1 / (len(round.actions) + gamma * (top - self.means[a]))
-            rest -= p[a]
-            ties += self.means[a] == top
-        for a in round.actions:
-            p[a] += where(self.means[a] == top, rest / ties, 0.0)
+        self.model.estimate_all(0, round, p)
+        weigh_by_inverse_gap(round.actions, p, self.gamma * math.sqrt(round.t + 1))
 
     def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
         self.model.fit(0, round, action, reward)

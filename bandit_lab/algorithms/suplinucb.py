@@ -51,6 +51,7 @@ class SupLinUCB(NamedTuple):
         alpha: Positive | None = None,
         shared: bool | None = None,
     ) -> Self:
+        problem.require_bounded_rewards()
         alpha = math.sqrt(log(2 * problem.horizon * problem.pool_size / delta) / 2) if alpha is None else alpha
         models = LinearRewardModel.build(
             problem, shared, 1.0, copies=math.ceil((problem.horizon - 1).bit_length() / 2) + 1

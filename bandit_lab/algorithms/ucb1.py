@@ -1,9 +1,8 @@
 import math
 from typing import NamedTuple, Self
 
-from bandit_lab.algorithms.arm_means import ArmMeans
+from bandit_lab.algorithms.arm_means import ArmMeans, WindowSize
 from bandit_lab.compiler.jit import compiled
-from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import play_best
 from bandit_lab.core.parameters import (
@@ -12,6 +11,7 @@ from bandit_lab.core.parameters import (
 )
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import Round
+from bandit_lab.errors import warn
 
 
 @compiled
@@ -25,6 +25,7 @@ class UCB1(NamedTuple):
         alpha: α, which makes the bonus α/√n. By default it is √(2 ln t).
         segmented: Whether to run a separate copy for each cluster of users, as in Li, Chu, Langford and Schapire
             (2010).
+        window: How many of the latest rounds to remember, as in Garivier and Moulines (2011). t is then at most this.
     """
 
     arms: ArmMeans
@@ -32,11 +33,15 @@ class UCB1(NamedTuple):
 
     @classmethod
     @validated
-    def build(cls, problem: Problem, alpha: Positive | None = None, segmented: bool = False) -> Self:
-        return cls(ArmMeans.build(problem, segmented), float(alpha or 0))
+    def build(
+        cls, problem: Problem, alpha: Positive | None = None, segmented: bool = False, window: WindowSize | None = None
+    ) -> Self:
+        if alpha is None and (problem.noise_sd or 0) > 1:
+            warn(f"Its default bonus suits noise of at most 1, and this world's is {problem.noise_sd:g}. Set `alpha`.")
+        return cls(ArmMeans.build(problem, segmented, window), float(alpha or 0))
 
     def predict(self, round: Round, p: Floats) -> None:
-        segment, alpha = self.arms.segments.of(round), self.alpha or math.sqrt(2 * log(max(round.t + 1, 2)))
+        segment, alpha = self.arms.segments.of(round), self.alpha or math.sqrt(2 * self.arms.log_rounds(round))
         for a in round.actions:
             p[a] = self.arms.means[segment, a] + alpha * self.arms.errors[segment, a]
         play_best(round.actions, p, p)

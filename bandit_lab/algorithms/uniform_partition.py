@@ -61,6 +61,7 @@ class UniformPartition(NamedTuple):
     @classmethod
     @validated
     def build(cls, problem: Problem, alpha: NonNegative | None = None, bins: PositiveCount | None = None) -> Self:
+        problem.require_bounded_rewards()
         alpha = math.sqrt(4 * log(max(problem.horizon, 2)) / log(2)) if alpha is None else alpha
         sample, d = problem.sample_contexts(), problem.n_action_features
         varying = np.flatnonzero(np.ptp(sample, axis=0) > 0)

@@ -75,6 +75,7 @@ class VE(NamedTuple):
     def build(
         cls, problem: Problem, family: Any = "thresholds", delta: StrictProbability = 0.05, tau: int | None = None
     ) -> Self:
+        problem.require_bounded_rewards()
         require(problem.n_actions == 2, f"VE needs exactly two actions, not {problem.n_actions}.")
         family = as_family(family, problem.n_features)
         tau = sampling_rounds(problem.horizon, family.vc_dimension, delta) if tau is None else tau

@@ -30,6 +30,7 @@ class VowpalWabbit:
         require(isinstance(arguments, str), "arguments must be text, such as '--squarecb --quadratic sa'.")
         # These learners assume costs in [0, 1] unless they are told the range.
         if re.search(r"--(regcb|squarecb)", arguments):
+            problem.require_bounded_rewards()
             bounds = {"--cb_min_cost": -1, "--cb_max_cost": 0}
             arguments += "".join(f" {flag}={cost}" for flag, cost in bounds.items() if flag not in arguments)
         return cls(Workspace(f"--cb_explore_adf --quiet --random_seed {problem.seed} {arguments}"))

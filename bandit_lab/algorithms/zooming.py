@@ -125,6 +125,7 @@ class Zooming(NamedTuple):
         lipschitz: Positive = 1.0,
         max_balls: Annotated[int, Count(1, 5000)] = 2000,
     ) -> Self:
+        problem.require_bounded_rewards()
         require(problem.chooses_actions, "It learns only from actions that it chose, so use another replay.method.")
         alpha = 4 * math.sqrt(log(max(problem.horizon, 2))) if alpha is None else alpha
         balls = Balls(

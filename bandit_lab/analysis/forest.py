@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bandit_lab.analysis.style import escaped, spare_style
+from bandit_lab.analysis.style import avoid_type_3_fonts, escaped, spare_style
 
 MAX_LABEL_LENGTH = 40
 _STYLES = {
@@ -58,6 +58,7 @@ def plot_forest(
         >>> [label.get_text() for label in plot_forest(table, ax).get_yticklabels()]
         ['a', 'b']
     """
+    avoid_type_3_fonts()
     places = {name: place for place, name in enumerate(table[rows].unique())}
     groups = table.groupby(series, sort=False)
     for index, (name, group) in enumerate(groups):

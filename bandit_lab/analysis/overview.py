@@ -2,22 +2,70 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from bandit_lab.analysis import text
+from bandit_lab.analysis import paper, sentences, text
+from bandit_lab.analysis.comparisons import require_baseline
+from bandit_lab.analysis.names import checked_legend
+from bandit_lab.analysis.paper import MAX_PANELS, FigureOptions
 from bandit_lab.analysis.plots import plot_ectr, plot_regret, plot_sensitivity, plot_tail
 from bandit_lab.analysis.report import Report, figure_files, table_files
 from bandit_lab.analysis.results import NoTrials, Results
+from bandit_lab.errors import require
 from bandit_lab.protocols.kinds import kind_of
+from bandit_lab.protocols.online_trial import own_measures
+from bandit_lab.protocols.recording import BEST_SHARE, MEASURES, PULLS, SIMPLE_REGRET
 
-MAX_PANELS = 12
 MAX_ROWS_IN_TERMINAL = 30
 _FIXED_LABELS = ("case", "environment", "algorithm")
+_CAPTIONS = {
+    BEST_SHARE: "The share of the rounds so far in which an action with the best mean was played, with 95% bands.",
+    SIMPLE_REGRET: "How much mean reward the learner's recommendation would lose in each round, with 95% bands.",
+}
 
 
-def standard_tables(results: Results, report: Report) -> None:
-    labels = [*(name for name in results.varying() if name not in ("environment", "algorithm")), "algorithm"]
+def require_possible(manifest: dict[str, Any], baseline: str | None) -> None:
+    """Refuse, before any trial runs, what could not be made of the results."""
+    entries = manifest["cells"]
+    FigureOptions.of(manifest["config"])
+    checked_legend(manifest["config"].get("legend") or {}, entries)
+    kinds = {(entry["labels"]["case"], kind_of(entry["facts"])) for entry in entries}
+    require(len(kinds) == len(dict(kinds)), "A log and a world are scored in different ways, so give each its own run.")
+    if baseline is not None:
+        scored = (entry for entry in entries if kind_of(entry["facts"]).main_measure)
+        require_baseline(baseline, [(entry["labels"]["algorithm"], entry["facts"]) for entry in scored])
+
+
+def standard_tables(results: Results, report: Report, baseline: str | None) -> None:
+    labels = [*(name for name in results.varying() if name != "algorithm"), "algorithm"]
+    if len(results.distinct("case")) > 1 and len(results.distinct("environment")) <= len(results.distinct("case")):
+        labels = [name for name in labels if name != "environment"]
+    _summary_tables(results, report, labels)
+    with contextlib.suppress(NoTrials):
+        report.table(PULLS, results.pulls(), "How often each action was played, with 95% intervals.")
+    with contextlib.suppress(NoTrials):
+        tuned = results.tuned()
+        show = len(tuned) <= MAX_ROWS_IN_TERMINAL and [name for name in tuned if name != "case" or "case" in labels]
+        report.table("tuned", tuned, sentences.how_tuned(results), show)
+        report.file("tuning.csv", text.to_csv(results.tuned(every_point=True)))
+    if baseline is not None:
+        with report.optional("The comparison with the baseline"):
+            paired = results.paired(baseline)
+            own = [name for name in paired if name.startswith("baseline_") or name in results.varying()]
+            columns = [
+                *(name for name in own if name in labels or name not in _FIXED_LABELS),
+                "difference",
+                "low",
+                "high",
+            ]
+            show = len(paired) <= MAX_ROWS_IN_TERMINAL and [*columns, "p_value", "verdict"]
+            report.table(
+                "paired", paired, sentences.how_paired(paired["measure"].unique(), baseline, len(paired)), show
+            )
+
+
+def _summary_tables(results: Results, report: Report, labels: list[str]) -> None:
     with contextlib.suppress(NoTrials):
         report.file("trials.csv", text.to_csv(results.trials(), digits=None))
         summary = results.summary()
@@ -48,7 +96,7 @@ def _about(results: Results) -> str:
     return kind + (f"; regret is to the {' or '.join(comparators)}" if comparators else "")
 
 
-def file_names(entries: list[dict[str, Any]], with_figures: bool) -> Iterator[str]:
+def file_names(entries: list[dict[str, Any]], baseline: str | None, with_figures: bool) -> Iterator[str]:
     """What `standard_tables` and, `with_figures`, `analyse` will write for the settings of a manifest."""
     measures = {entry["labels"]["case"]: kind_of(entry["facts"]).main_measure for entry in entries}
     if any(measures.values()):
@@ -59,9 +107,20 @@ def file_names(entries: list[dict[str, Any]], with_figures: bool) -> Iterator[st
         )
     elif with_figures:
         yield from table_files("measurements")
-    swept = {entry["labels"]["case"] for entry in entries if entry["labels"].keys() - set(_FIXED_LABELS)}
+    recorded = {entry["labels"]["case"]: entry["spec"]["record"] for entry in entries}
+    yield from table_files("paired") if baseline is not None else ()
+    yield from (*table_files("tuned"), "tuning.csv") if any("tuned" in entry for entry in entries) else ()
+    yield from table_files(PULLS) if any(PULLS in each for each in recorded.values()) else ()
+    if with_figures and "regret" in measures.values():
+        yield from (*table_files("ranking"), *paper.file_names(baseline))
+    swept = {
+        entry["labels"]["case"]
+        for entry in entries
+        if entry["labels"].keys() - {*_FIXED_LABELS, *entry.get("tuned", ())}
+    }
     for case, measure in measures.items() if with_figures else ():
         names = [*_FIGURES_OF_MEASURE[measure].names, *["sensitivity"] * (case in swept)] if measure else []
+        names += [name for name in recorded[case] if name != PULLS]
         yield from (file for name in names for file in figure_files(name + _suffix(case, list(measures))))
 
 
@@ -72,21 +131,29 @@ def _suffix(case: str, cases: list[str]) -> str:
 def caveats(results: Results) -> list[str]:
     notes = [note for each in results for note in each.notes]
     notes += [f"{each.labels['algorithm']}: {note}" for each in results for note in each.kind.caveats(each.stored)]
-    return list(dict.fromkeys(notes))
+    return list(dict.fromkeys([*notes, *sentences.tuning_caveats(results)]))
 
 
 def analyse(results: Results, report: Report) -> None:
     cases = results.distinct("case")
     scored = dict.fromkeys(each.labels["case"] for each in results if each.kind.main_measure)
+    online = results.narrowed(each for each in results if each.kind.main_measure == "regret")
+    for sentence in sentences.who_leads(online):
+        report.text(sentence, show=True)
     for case in scored:
         _draw_case(results.select(case), report, _suffix(case, cases))
+    if list(online):
+        report.table("ranking", online.ranking(), sentences.HOW_RANKED)
+        paper.write(online, report)
     if not scored:
         report.table("measurements", results.measurements(), "What the measurements returned.")
 
 
 def _draw_case(results: Results, report: Report, suffix: str) -> None:
-    swept = [name for name in results.varying() if name not in _FIXED_LABELS]
-    panels = list(itertools.islice(_panels(results, swept), MAX_PANELS))
+    tuned = {name for each in results for name in each.tuned}
+    swept = [name for name in results.varying() if name not in (*_FIXED_LABELS, *tuned)]
+    worlds = (results.select(environment=name) for name in results.distinct("environment"))
+    panels = list(itertools.islice((panel for world in worlds for panel in _panels(world, swept)), MAX_PANELS))
     _FIGURES_OF_MEASURE[next(iter(results)).kind.main_measure].draw(results, panels, report, suffix)
     if swept:
         caption = "The effect of each swept parameter, with 95% intervals."
@@ -96,13 +163,26 @@ def _draw_case(results: Results, report: Report, suffix: str) -> None:
 
 
 def _draw_regret(results: Results, panels: list[Results], report: Report, suffix: str) -> None:
-    for name, plot, caption in (
-        ("regret", plot_regret, "Mean cumulative regret, with 95% bands."),
-        ("tail", plot_tail, "How often regret is large, with pointwise 95% bands."),
-    ):
-        with report.figure(name + suffix, caption, *_grid_of(panels), size=(5.2, 3.9)) as axes:
-            for ax, panel in zip(axes, panels, strict=False):
-                plot(panel, ax)
+    def draw(name: str, caption: str, curves: Sequence[tuple[Results, str | None]]) -> None:
+        with report.figure(name + suffix, caption, *_grid_of(curves), size=(5.2, 3.9)) as axes:
+            for ax, (panel, measure) in zip(axes, curves, strict=False):
+                plot_regret(panel, ax, measure, FigureOptions.of(results.manifest["config"]).scale)
+
+    draw("regret", "Mean cumulative regret, with 95% bands.", [(panel, None) for panel in panels])
+    caption = "How often regret is large, with pointwise 95% bands."
+    with report.figure(f"tail{suffix}", caption, *_grid_of(panels), size=(5.2, 3.9)) as axes:
+        for ax, panel in zip(axes, panels, strict=False):
+            plot_tail(panel, ax)
+    recorded = next(iter(results)).config.record
+    for name in (name for name in _CAPTIONS if name in recorded):
+        draw(name, _CAPTIONS[name], [(panel, name) for panel in panels])
+    own = [
+        (panel.narrowed(each for each in panel if name in own_measures(each.stored)), name)
+        for panel in panels
+        for name in dict.fromkeys(name for each in panel for name in own_measures(each.stored))
+    ]
+    if MEASURES in recorded and own:
+        draw(MEASURES, "The learners' own measures, with 95% bands.", own[:MAX_PANELS])
 
 
 def _draw_value(results: Results, panels: list[Results], report: Report, suffix: str) -> None:
@@ -128,7 +208,7 @@ _FIGURES_OF_MEASURE: dict[str | None, _Figures] = {
 }
 
 
-def _grid_of(panels: list[Results]) -> tuple[int, int]:
+def _grid_of(panels: Sequence) -> tuple[int, int]:
     return -(-len(panels) // 3), min(len(panels), 3)
 
 

@@ -10,20 +10,33 @@ from numpy.typing import ArrayLike
 
 from bandit_lab import stats
 from bandit_lab.analysis.fonts import find_fonts
+from bandit_lab.analysis.names import name_of
 from bandit_lab.analysis.results import NoTrials, Results, SettingResults
-from bandit_lab.analysis.style import algorithm_style, display_name, escaped, spare_style
+from bandit_lab.analysis.style import algorithm_style, avoid_type_3_fonts, escaped, variant_style
+from bandit_lab.errors import require_choice, warn
+from bandit_lab.protocols.checkpoints import LOG
 from bandit_lab.stats.estimates import half_width
 
 MAX_POINTS = 400
+SCALES = {
+    "linear": ("linear", "linear"),
+    "logx": ("log", "linear"),
+    "logy": ("linear", "log"),
+    "loglog": ("log", "log"),
+}
 
 
-def plot_regret(results: Results, ax: Axes | None = None, measure: str = "regret") -> Axes:
+def plot_regret(
+    results: Results, ax: Axes | None = None, measure: str | None = "regret", scale: str | None = None
+) -> Axes:
     """Mean cumulative regret against time, with 95% bands.
 
     Args:
         results: The settings to draw. Narrow them first with `select`.
         ax: The axes to draw on. By default, those of a new figure. They are returned.
-        measure: `regret`, `pseudo_regret` or `class_regret`. On a log, `value` is the running mean reward.
+        measure: `regret`, `pseudo_regret`, `class_regret`, `reward`, or something that the run was asked to `record`.
+            None gives pseudo-regret where it is known. On a log, `value` is the running mean reward.
+        scale: `linear`, `logx`, `logy` or `loglog`. By default it is `logx` if the checkpoints are log-spaced.
 
     Example:
         >>> from bandit_lab import compare
@@ -31,19 +44,48 @@ def plot_regret(results: Results, ax: Axes | None = None, measure: str = "regret
         >>> plot_regret(results).get_ylabel()
         'mean regret to the best policy in hindsight'
     """
-    ax = _axes(ax)
+    measure = measure or clearest_measure(results)
+    scale = scale or ("logx" if all(setting.config.checkpoints == LOG for setting in results) else "linear")
+    require_choice("scale", scale, SCALES)
+    ax, (x_scale, y_scale), lowest = _axes(ax), SCALES[scale], np.inf
     for index, (setting, style) in enumerate(_series(results)):
-        curves, rounds = setting.curves(measure), setting.facts["checkpoints"]
+        curves, rounds = setting.curves(measure), np.array(setting.facts["checkpoints"])
         centre, half = curves.mean(axis=0), half_width(curves)
-        step = max(1, len(rounds) // 6)
-        ax.plot(rounds, centre, markevery=(step * (index % 4 + 1) // 5, step), **style)
+        (line,) = ax.plot(rounds, centre, markevery=_marked(rounds, index, x_scale), **style)
+        line.sticky_edges.x.append(0)
         if setting.kind.seeds_are_independent(setting.facts):
             ax.fill_between(rounds, centre - half, centre + half, color=style["color"], alpha=0.18, linewidth=0)
-    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
-    ax.set_xlim(left=0)
-    return _finish(
-        ax, results, "events read" if measure == "value" else "round", f"mean {_measure_name(results, measure)}"
-    )
+        lowest = min(lowest, centre.min(initial=np.inf, where=centre > 0))
+        if y_scale == "log" and centre[-1] <= 0:
+            warn(
+                f"The mean {measure} of {setting.labels['algorithm']} ends at or below 0, which a log axis cannot show."
+            )
+    if x_scale == "log":
+        ax.set_xscale("log")
+    else:
+        # This starts the axis at 0 as a fixed limit would, but leaves the user free to make it logarithmic.
+        ax.update_datalim([(0, 0)], updatey=False)
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if y_scale == "log" and lowest < np.inf:
+        ax.set_yscale("log")
+        ax.set_ylim(bottom=lowest / 1.5)
+    x_label = "events read" if measure == "value" else "round"
+    return _finish(ax, results, x_label, f"mean {measure_name(results, measure)}")
+
+
+def clearest_measure(results: Results) -> str:
+    """Pseudo-regret has the same mean as regret to a best mean, without the noise of the rewards."""
+    if next(iter(results)).kind.main_measure == "value":
+        return "value"
+    has_it = all("pseudo_regret" in setting.trials for setting in results)
+    return "pseudo_regret" if has_it and any(each.scores().measure != "regret" for each in results) else "regret"
+
+
+def _marked(rounds: np.ndarray, index: int, scale: str) -> list[int]:
+    """About six points, evenly spread along the axis. Each line has its own, so that no marker hides another."""
+    places = np.log(rounds) if scale == "log" else rounds
+    shares = (np.arange(6) + (index % 4 + 1) / 5) / 6
+    return np.unique(np.searchsorted(places, places[0] + shares * (places[-1] - places[0]))).tolist()
 
 
 def plot_tail(
@@ -68,7 +110,7 @@ def plot_tail(
         draw_survival(ax, _column(setting, measure), style)
     if guarantee is not None:
         ax.axvline(guarantee, color="black", linewidth=1, linestyle=":", label="Exp4.P's guarantee")
-    return _finish(ax, results, f"x: {_measure_name(results, measure)}", ax.get_ylabel())
+    return _finish(ax, results, f"x: {measure_name(results, measure)}", ax.get_ylabel())
 
 
 def draw_survival(ax: Axes, regrets: ArrayLike, style: dict[str, Any]) -> None:
@@ -86,6 +128,7 @@ def draw_survival(ax: Axes, regrets: ArrayLike, style: dict[str, Any]) -> None:
         >>> ax.lines[0].get_ydata().tolist()
         [0.25, 0.5, 0.75, 1.0]
     """
+    avoid_type_3_fonts()
     descending = np.sort(regrets)[::-1]
     n = len(descending)
     ranks = np.unique(np.append(np.geomspace(1, n, MAX_POINTS), np.linspace(1, n, MAX_POINTS)).round()).astype(int)
@@ -132,7 +175,7 @@ def plot_quantiles(
         )
     ax.set_xscale("log")
     ax.invert_xaxis()
-    return _finish(ax, results, "δ", f"1 − δ quantile of\n{_measure_name(results, measure)}")
+    return _finish(ax, results, "δ", f"1 − δ quantile of\n{measure_name(results, measure)}")
 
 
 def plot_ectr(results: Results, ax: Axes | None = None, bucket: str = "learning") -> Axes:
@@ -203,7 +246,7 @@ def plot_sensitivity(results: Results, parameter: str, ax: Axes | None = None, m
     if not numeric or len(points) <= 8:
         ax.set_xticks(points if numeric else range(len(points)), [_tick(point) for point in points])
         ax.xaxis.set_minor_locator(NullLocator())
-    return _finish(ax, results, escaped(parameter), f"mean {_measure_name(results, measure)}")
+    return _finish(ax, results, escaped(parameter), f"mean {measure_name(results, measure)}")
 
 
 def _tick(point: object) -> str:
@@ -211,6 +254,7 @@ def _tick(point: object) -> str:
 
 
 def _axes(ax: Axes | None) -> Axes:
+    avoid_type_3_fonts()
     if ax is not None:
         return ax
     from matplotlib import pyplot
@@ -225,28 +269,30 @@ def _column(setting: SettingResults, measure: str) -> np.ndarray:
 
 
 def _series(results: Results, along: str | None = None) -> Iterator[tuple[SettingResults, dict[str, Any]]]:
-    """Each setting with its style. Several lines of one algorithm share its colour and differ in dashes and marker."""
+    """Each setting with its style. Several lines of one algorithm have shades of its colour."""
     among = list(dict.fromkeys(entry["labels"]["algorithm"] for entry in results.manifest["cells"]))
     varying = [name for name in results.varying() if name not in ("algorithm", along)]
     variants: dict[str, list[str]] = {}
     for setting in results:
         algorithm = setting.labels["algorithm"]
-        details = [f"{name}={setting.labels[name]}" for name in varying if name in setting.labels]
-        label = ", ".join([display_name(algorithm), *map(escaped, details)])
+        label = name_of(setting, varying, results.legend)
         if label not in variants.setdefault(algorithm, []):
             variants[algorithm].append(label)
         style = algorithm_style(algorithm, among) | {"label": label}
         if place := variants[algorithm].index(label):
-            style = spare_style(place - 1) | {"color": style["color"], "label": label}
+            style = variant_style(style, place) | {"label": label}
         yield setting, style
 
 
-def _measure_name(results: Results, measure: str) -> str:
+def measure_name(results: Results, measure: str) -> str:
     comparators = " or ".join(dict.fromkeys(setting.facts.get("comparator", "") for setting in results))
     return {
         "regret": f"regret to the {comparators}",
         "pseudo_regret": f"pseudo-regret to the {comparators}",
         "class_regret": "regret to the learner's own class",
+        "reward": "total reward",
+        "best_share": "share of rounds with a best action",
+        "simple_regret": "simple regret",
         "value": "reward per event, learning bucket",
     }.get(measure, escaped(measure))
 
@@ -276,8 +322,10 @@ def title_of(results: Results) -> str:
     shared = [
         str(value) if name == "dataset" else f"{name}={value}"
         for name, value in first.labels.items()
-        if name not in ("case", "environment", "algorithm", *varying) and all(name in each.labels for each in results)
+        if name not in ("case", "environment", "algorithm", *varying, *first.tuned)
+        and all(name in each.labels for each in results)
     ]
     fewest, most = (extreme(len(setting.trials) for setting in results) for extreme in (min, max))
     seeds = f"{most:,} seed{'s' * (most > 1)}" if fewest == most else f"{fewest:,} to {most:,} seeds"
-    return escaped(", ".join([f"{'/'.join(results.distinct('environment'))} ({simulated})", *shared, seeds]))
+    worlds = "/".join(results.legend.get(label) or escaped(label) for label in results.distinct("environment"))
+    return ", ".join([f"{worlds} ({simulated})", *map(escaped, shared), seeds])

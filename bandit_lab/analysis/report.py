@@ -18,6 +18,7 @@ from rich.console import Console
 from bandit_lab.analysis import text
 from bandit_lab.analysis.claims import Claim
 from bandit_lab.analysis.fonts import find_fonts
+from bandit_lab.analysis.latex import to_latex
 from bandit_lab.analysis.results import NoTrials
 from bandit_lab.analysis.style import STYLE, escaped
 from bandit_lab.core.files import write_atomically
@@ -25,6 +26,7 @@ from bandit_lab.errors import collecting_notes, require
 
 CLAIM_COLUMNS = ["claim", "predicted", "measured", "low", "high", "verdict", "source", "figure", "note"]
 MAX_ROWS_SHOWN = 200
+UNDATED_PDF = {"CreationDate": None, "Producer": None, "Creator": None}
 
 
 def table_files(name: str) -> list[str]:
@@ -93,7 +95,7 @@ class Report:
             caption: What the page says of it.
             show: Whether to print it in the terminal, or the columns to print.
         """
-        for file, as_text in zip(table_files(name), (text.to_csv, text.to_markdown, text.to_latex), strict=True):
+        for file, as_text in zip(table_files(name), (text.to_csv, text.to_markdown, to_latex), strict=True):
             self.file(file, as_text(frame))
         shown = frame.head(MAX_ROWS_SHOWN)
         if len(shown) < len(frame):
@@ -147,7 +149,7 @@ class Report:
             png, pdf = io.BytesIO(), io.BytesIO()
             figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
             figure.set_layout_engine("none")
-            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Producer": None, "Creator": None})
+            figure.savefig(pdf, format="pdf", metadata=UNDATED_PDF)
             for file, content in zip(figure_files(name), (png, pdf), strict=True):
                 self.file(file, content.getvalue())
             image = base64.b64encode(png.getvalue()).decode()

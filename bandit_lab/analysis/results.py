@@ -1,76 +1,19 @@
 """A stored run, as tidy tables."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+import copy
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bandit_lab.errors import BanditError
-from bandit_lab.protocols.kinds import kind_of
-from bandit_lab.protocols.trial import Facts, Row, StoredTrials, TrialConfig
+from bandit_lab.analysis import comparisons
+from bandit_lab.analysis.names import checked_legend
+from bandit_lab.analysis.setting import NoTrials, SettingResults
+from bandit_lab.analysis.worlds import world_labels
 from bandit_lab.runner import store
-from bandit_lab.stats import Estimate
 from bandit_lab.stats.estimates import half_width
-
-
-class NoTrials(BanditError):
-    """The run has no trials of what was asked for. A report leaves out the figure or claim that raises this."""
-
-
-class SettingResults:
-    """The stored trials of one algorithm in one environment, at one point of the grid.
-
-    Attributes:
-        labels: Its `case`, `environment`, `algorithm` and each swept parameter.
-        facts: What was known before its trials ran, such as `horizon`, `pool_size`, `log_n` and `simulated`.
-        trials: A DataFrame with one row per seed.
-        config: Its `horizon`, `checkpoints`, `delay`, `replay` and `class_regret`.
-        spec: The same config, as the plain data that the manifest holds.
-    """
-
-    def __init__(self, folder: Path, entry: dict[str, Any]) -> None:
-        self.labels: dict[str, Any] = entry["labels"]
-        self.facts: Facts = entry["facts"]
-        self.spec: dict[str, Any] = entry["spec"]
-        self.notes: list[str] = entry["notes"]
-        self.config, self.kind = TrialConfig.from_manifest(self.spec), kind_of(self.facts)
-        self._place = (folder, entry)
-
-    @cached_property
-    def trials(self) -> pd.DataFrame:
-        frame = store.read(*self._place).to_pandas(use_threads=False)
-        derived = self.kind.derived_columns(StoredTrials(frame, self.facts, self.config)) if len(frame) else {}
-        return frame.assign(**derived) if derived else frame
-
-    @property
-    def stored(self) -> StoredTrials:
-        return StoredTrials(self.trials, self.facts, self.config)
-
-    def parameters(self, component: str) -> Mapping[str, Any]:
-        """The parameters of its `algorithm`, `environment` or `measure`."""
-        return self.config.components()[component].parameters
-
-    def estimate(self, measure: str) -> Estimate:
-        """The mean of a measure, such as `regret` or `value`, with its 95% interval."""
-        if (estimate := self.kind.estimate(measure, self.stored)) is None:
-            raise NoTrials(f"The trials of {self.labels['algorithm']} have no {measure}.")
-        return estimate
-
-    def measurements(self) -> list[Row]:
-        """The rows that its measurement returned, each with the labels and the seed."""
-        labels = {key: value for key, value in self.labels.items() if value is not None}
-        return [labels | row for row in self.kind.rows("measurements", self.stored)]
-
-    def curves(self, measure: str) -> np.ndarray:
-        """A measure over time, with one row per seed and one column per checkpoint."""
-        table = store.read(*self._place, curve=f"{measure}_curve")
-        if f"{measure}_curve" not in table.column_names:
-            raise NoTrials(f"The trials of {self.labels['algorithm']} have no curve of {measure}.")
-        return table[f"{measure}_curve"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
 
 
 class Results:
@@ -89,8 +32,11 @@ class Results:
 
     def __init__(self, folder: Path, manifest: dict[str, Any], settings: list[SettingResults] | None = None) -> None:
         self.folder, self.manifest = folder, manifest
-        every = (SettingResults(folder, entry) for entry in manifest["cells"])
-        self._settings = [each for each in every if len(each.trials)] if settings is None else settings
+        self.legend: Mapping[str, str] = manifest["config"].get("legend") or {}
+        if settings is None:
+            entries = zip(manifest["cells"], world_labels(manifest["cells"]), strict=True)
+            settings = [each for entry in entries if len((each := SettingResults(folder, *entry)).trials)]
+        self._settings = settings
 
     def __repr__(self) -> str:
         count = len(self._settings)
@@ -112,7 +58,23 @@ class Results:
         if not kept:
             asked = ", ".join(f"{key}={'/'.join(map(str, allowed))}" for key, allowed in wanted.items())
             raise NoTrials(f"This run has no trials with {asked}.")
-        return Results(self.folder, self.manifest, kept)
+        return self.narrowed(kept)
+
+    def narrowed(self, settings: Iterable[SettingResults]) -> "Results":
+        """Keep these `settings`, for a choice that `select` cannot express."""
+        kept = copy.copy(self)
+        kept._settings = list(settings)
+        return kept
+
+    def with_legend(self, legend: Mapping[str, str]) -> "Results":
+        """The same results, for figures and paper tables that show other names.
+
+        Args:
+            legend: The name to show for the label of an algorithm or an environment. Text between `$` signs is maths.
+        """
+        renamed = copy.copy(self)
+        renamed.legend = {**self.legend, **checked_legend(legend, self.manifest["cells"])}
+        return renamed
 
     def only(self, case: str | None = None, **labels: object) -> SettingResults:
         """The one setting of this `case` that has these `labels`, which are given as to `select`."""
@@ -141,7 +103,7 @@ class Results:
     def summary(self) -> pd.DataFrame:
         """One row per setting: means over the seeds with 95% intervals, and quantiles of regret."""
         rows = [
-            each.labels | {"seeds": len(each.trials)} | each.kind.summary_columns(each.stored)
+            {"seeds": len(each.trials)} | each.kind.summary_columns(each.stored) | each.labels
             for each in self._scored()
         ]
         return self._ordered([pd.DataFrame(rows)])
@@ -150,7 +112,8 @@ class Results:
         """One row per setting and checkpoint: the mean over the seeds, with its 95% interval.
 
         Args:
-            measure: `regret`, `pseudo_regret`, `class_regret` or, on a log, `value`.
+            measure: `reward`, `regret`, `pseudo_regret`, `class_regret`, something that the run was asked to `record`
+                or, on a log, `value`.
         """
         frames = []
         for each in self._scored():
@@ -162,9 +125,51 @@ class Results:
 
     def ectr(self) -> pd.DataFrame:
         """One row per setting and bucket, for the settings that ran on a log."""
-        return self._ordered(
-            [pd.DataFrame([each.labels | row for each in self for row in each.kind.rows("ectr", each.stored)])]
-        )
+        return self._table("ectr")
+
+    def pulls(self) -> pd.DataFrame:
+        """One row per setting and action: how often it was played, with a 95% interval. It needs `record=[pulls]`."""
+        return self._table("pulls")
+
+    def paired(self, baseline: str, measure: str | None = None) -> pd.DataFrame:
+        """Each algorithm less the baseline, seed by seed, in each world.
+
+        The intervals and p-values are Student's, corrected for the number of rows by Bonferroni's rule. So with
+        probability 95%, all the intervals hold at once.
+
+        Args:
+            baseline: An algorithm's label.
+            measure: A column of the trials. By default it is `regret` or, on a simulated log, `learning_value`.
+        """
+        rows = [row for *_, row in comparisons.paired_rows(self._scored(), baseline, measure)]
+        return self._ordered([pd.DataFrame(rows)])
+
+    def ranking(self, measure: str | None = None) -> pd.DataFrame:
+        """One row per setting: its mean, the standard error, and its `standing` in its world.
+
+        That is `best`, `not clearly worse` or `worse`. The truly best is called `worse` with probability at most 5%.
+
+        Args:
+            measure: A column of the trials. By default it is pseudo-regret where that is known, and otherwise regret.
+        """
+        return self._ordered([pd.DataFrame([row for _, row in comparisons.standings(self._scored(), measure)])])
+
+    def tuned(self, every_point: bool = False) -> pd.DataFrame:
+        """One row per tuned algorithm and world: the point of its grid that did best under the tuning seeds.
+
+        Args:
+            every_point: Whether to give the other points too.
+        """
+        worlds = {(each.labels["algorithm"], *each.world.items()) for each in self}
+        rows = []
+        for entry in self.manifest.get("tuning", ()):
+            world = [item for item in entry["labels"].items() if item[0] not in ("algorithm", *entry["tuned"])]
+            if (every_point or entry["chosen"]) and (entry["labels"]["algorithm"], *world) in worlds:
+                row = {"tune_seeds": entry["seeds"], "measure": entry["measure"]}
+                row |= dict(zip(("mean", "low", "high"), entry["mean"], strict=True))
+                row |= {"at_edge": ", ".join(entry["edges"])} | ({"chosen": entry["chosen"]} if every_point else {})
+                rows.append(row | entry["labels"])
+        return self._ordered([pd.DataFrame(rows)])
 
     def measurements(self, case: str | None = None) -> pd.DataFrame:
         """The rows that a study's measurements returned, each with its seed and labels. `case` keeps one case's."""
@@ -172,6 +177,10 @@ class Results:
         if not rows:
             raise NoTrials("This run has no measurements.")
         return pd.DataFrame(rows)
+
+    def _table(self, name: str) -> pd.DataFrame:
+        rows = [each.labels | row for each in self for row in each.kind.rows(name, each.stored)]
+        return self._ordered([pd.DataFrame(rows)])
 
     def _scored(self) -> list[SettingResults]:
         return [each for each in self if each.kind.main_measure]

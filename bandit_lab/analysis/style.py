@@ -2,6 +2,12 @@
 
 from typing import Any
 
+import matplotlib
+import numpy as np
+
+from bandit_lab.core.parameters import Number
+from bandit_lab.errors import require_choice
+
 STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9.5,
@@ -39,6 +45,13 @@ _STYLES = {
     "uniform_over_actions": ("uniform over actions", "#AA4499", "--", "d"),
     "uniform_over_hypotheses": ("uniform over hypotheses", "#882255", "-.", "p"),
     "ucb1": ("UCB1", "#8C510A", "-.", "+"),
+    "thompson": ("Thompson sampling", "#E69F00", "--", "^"),
+    "kl_ucb": ("kl-UCB", "#009E73", ":", "s"),
+    "tsallis_inf": ("Tsallis-INF", "#3B6FD4", "-", "v"),
+    "exp3s": ("Exp3.S", "#CC3311", _DASH_DOT_DOT, "d"),
+    "etc": ("explore-then-commit", "#AA4499", "-.", ">"),
+    "fastcb": ("FastCB", "#6699CC", "-.", "<"),
+    "bagging": ("bagging", "#668800", _DASH_DOT_DOT, "P"),
     "linucb": ("LinUCB", "#CC79A7", "-", "D"),
     "linucb_hybrid": ("hybrid LinUCB", "#332288", "--", "p"),
     "suplinucb": ("SupLinUCB", "#1A1A66", _DASH_DOT_DOT, "d"),
@@ -52,6 +65,40 @@ _STYLES = {
 _SPARE_COLOURS = ("#222222", "#E7298A", "#1B9E77", "#A6761D", "#6A3D9A", "#17BECF", "#B2182B")
 _SPARE_DASHES = ((0, (8, 2)), (0, (3, 1)), (0, (6, 2, 1, 2)), (0, (1, 1)), "-")
 _SPARE_MARKERS = "X*P>d^"
+# A share of the way towards white or black.
+_SHADES = ((1, 0.3), (0, 0.35), (1, 0.5))
+
+
+PAPER_WIDTHS = {"column": 3.25, "page": 6.75, "neurips": 5.5, "jmlr": 6.0}
+_EMBEDDED_FONTS: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
+
+
+def paper_style(width: str | float = "column") -> dict[Any, Any]:
+    """matplotlib's settings for a figure that goes into a paper unscaled: 8-point type like Times, embedded.
+
+    Args:
+        width: In inches, or by name. `column` is 3.25 and `page` is 6.75, as at ICML and AISTATS; `neurips` is 5.5, and
+            `jmlr` is 6.
+
+    Example:
+        >>> import matplotlib
+        >>> with matplotlib.rc_context(paper_style("neurips")):
+        ...     matplotlib.rcParams["figure.figsize"][0]
+        5.5
+    """
+    if isinstance(width, str):
+        require_choice("width", width, PAPER_WIDTHS)
+    inches = float(PAPER_WIDTHS[width] if isinstance(width, str) else Number(1, 20).check("A width in inches", width))
+    sizes = {"font.size": 8, "axes.titlesize": 8, "legend.fontsize": 7, "xtick.labelsize": 7, "ytick.labelsize": 7}
+    lines = {"lines.linewidth": 1.1, "lines.markersize": 3.2, "axes.linewidth": 0.6, "grid.linewidth": 0.5}
+    layout = {"figure.figsize": (inches, min(0.78 * inches, 2.6)), "figure.constrained_layout.use": True}
+    fonts = {"font.family": "STIXGeneral", "mathtext.fontset": "stix", **_EMBEDDED_FONTS}
+    return STYLE | sizes | lines | layout | fonts | {"savefig.dpi": 300}
+
+
+def avoid_type_3_fonts() -> None:
+    """Venues refuse matplotlib's default. It is read when the user saves the figure, so only a global setting helps."""
+    matplotlib.rcParams.update(_EMBEDDED_FONTS)
 
 
 def escaped(text: object) -> str:
@@ -87,6 +134,16 @@ def algorithm_style(algorithm: str, among: list[str]) -> dict[str, Any]:
     if algorithm in _STYLES:
         return dict(zip(("color", "linestyle", "marker"), _STYLES[algorithm][1:], strict=True))
     return spare_style([label for label in among if label not in _STYLES].index(algorithm))
+
+
+def variant_style(style: dict[str, Any], place: int) -> dict[str, Any]:
+    """Another line of one algorithm, counted from 1. It has other dashes, another marker and another shade."""
+    dashes = [each for each in _SPARE_DASHES if each != style["linestyle"]]
+    markers = [each for each in _SPARE_MARKERS if each != style["marker"]][:5]
+    colour = np.array(matplotlib.colors.to_rgb(style["color"]))
+    towards, share = _SHADES[(place - 1) % len(_SHADES)]
+    shade = matplotlib.colors.to_hex(tuple(colour + share * (towards - colour)))
+    return {"color": shade, "linestyle": dashes[(place - 1) % 4], "marker": markers[(place - 1) % 5]}
 
 
 def spare_style(index: int) -> dict[str, Any]:

@@ -41,28 +41,12 @@ def to_markdown(frame: pd.DataFrame) -> str:
         |----------|
         | 1,235    |
     """
-    return _tabulated(frame.astype(object).map(markdown_cell).rename(columns=markdown_cell), "github")
+    cells, names = frame.astype(object).map(markdown_cell).to_numpy().tolist(), list(map(markdown_cell, frame.columns))
+    return tabulate(cells, names, tablefmt="github", disable_numparse=True) + "\n"
 
 
 def markdown_cell(cell: Any) -> str:
     return re.sub(r"([\\`*\[\]|$~]|(?<!\w)_|_(?!\w))", r"\\\1", html.escape(readable_cell(cell), quote=False))
-
-
-def to_latex(frame: pd.DataFrame) -> str:
-    """The table as a LaTeX `tabular` for the booktabs package, with numbers rounded for reading.
-
-    Args:
-        frame: The table.
-
-    Example:
-        >>> "1,235" in to_latex(pd.DataFrame({"regret": [1234.56]}))
-        True
-    """
-    return _tabulated(readable(frame), "latex_booktabs")
-
-
-def _tabulated(cells: pd.DataFrame, style: str) -> str:
-    return tabulate(cells.to_numpy().tolist(), list(cells.columns), tablefmt=style, disable_numparse=True) + "\n"
 
 
 def readable(frame: pd.DataFrame) -> pd.DataFrame:

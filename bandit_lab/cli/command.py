@@ -118,7 +118,7 @@ def _job(composed: DictConfig, config_dir: str | None) -> None:
 
     job = HydraConfig.get()
     overrides = list(job.overrides.task)
-    config = as_dict(composed, overrides)
+    config = as_dict(composed, overrides, [config_dir] if config_dir else [])
     folder, terminal = Path(config["out"]), Terminal()
     if job.mode == hydra.types.RunMode.MULTIRUN and (composed.out or folder.parts[0] == "runs"):
         folder = folder / str(job.job.num)

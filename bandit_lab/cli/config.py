@@ -3,11 +3,12 @@
 import difflib
 import glob
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import hydra
+import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
@@ -43,10 +44,11 @@ def compose(*overrides: str, config_dir: str | Path | None = None) -> dict[str, 
         >>> compose("environment=switching", "environment.gap=0.1")["environment"]["gap"]
         0.1
     """
+    folders = [config_dir] if config_dir else []
     try:
-        return as_dict(_composed(overrides, [config_dir] if config_dir else []), overrides)
+        return as_dict(_composed(overrides, folders), overrides, folders)
     except CONFIG_ERRORS as error:
-        raise explained(error, overrides, [config_dir] if config_dir else []) from None
+        raise explained(error, overrides, folders) from None
 
 
 def _composed(overrides: Sequence[str], folders: Sequence[str | Path]) -> DictConfig:
@@ -60,7 +62,7 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
-def as_dict(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
+def as_dict(config: DictConfig, overrides: Sequence[str], folders: Sequence[str | Path]) -> dict[str, Any]:
     """The config as plain data. A value that the user typed overrides the study's own sizes and grids."""
     from bandit_lab.core.presets import merged
 
@@ -77,14 +79,33 @@ def as_dict(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
     for prefix, case in {"every_case.": study.get("every_case"), **cases}.items():
         if isinstance(case, dict) and isinstance(case.get("grid"), dict):
             case["grid"] = _without_typed(case["grid"], {key.removeprefix(prefix) for key in typed})
-    if environment := study.get("environment"):
-        if "environment" in typed:
-            environment.setdefault("name", typed["environment"])
-        environment |= {
-            key: _made_absolute(environment[key]) for key in ("path", "action_features", "join") if key in environment
-        }
+    if typed.get("environment", "").startswith("["):
+        study["environment"] = _several_worlds(
+            yaml.safe_load(typed["environment"]), study["environment"], typed, folders
+        )
+    elif "environment" in typed and study.get("environment"):
+        study["environment"].setdefault("name", typed["environment"])
+    worlds = study.get("environment")
+    for world in worlds if isinstance(worlds, list) else [worlds]:
+        if isinstance(world, dict):
+            world |= {key: _made_absolute(world[key]) for key in ("path", "action_features", "join") if key in world}
     study["out"] = str(study["out"] or default_folder(overrides, typed.get("experiment") or typed.get("environment")))
     return study
+
+
+def _several_worlds(
+    names: list[str], merged: dict[str, Any], typed: Iterable[str], folders: Sequence[str | Path]
+) -> list[dict[str, Any]]:
+    """Hydra has `merged` their keys into one. A key that the user typed goes to each world that has it."""
+    worlds = [{"name": name} | _environment_named(name, folders) for name in names]
+    for key in {key.split(".")[1] for key in typed if key.startswith("environment.")} & merged.keys():
+        for world in [world for world in worlds if key in world] or worlds:
+            world[key] = merged[key]
+    return worlds
+
+
+def _environment_named(name: str, folders: Sequence[str | Path]) -> Any:
+    return OmegaConf.to_container(_composed([f"environment={name}"], folders).environment, resolve=True)
 
 
 def _without_typed(settings: dict[str, Any], typed: Container[str], prefix: str = "") -> dict[str, Any]:
@@ -113,7 +134,7 @@ def default_folder(overrides: Sequence[str], name: str | None) -> Path:
     if changes == [f"experiment={name}"]:
         return Path("results") if name == "all" else Path("results", str(name))
     settings = [override for override in changes if key_of(override) != "seeds"]
-    return Path("runs", re.sub(r"\W+", "_", name or "run") + "-" + digest(settings)[:8])
+    return Path("runs", re.sub(r"\W+", "_", (name or "run").strip("[]"))[:100] + "-" + digest(settings)[:8])
 
 
 def explained(error: Exception, overrides: Sequence[str], folders: Sequence[str | Path]) -> BanditError:

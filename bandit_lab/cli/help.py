@@ -16,6 +16,8 @@ USAGE = """bandit-lab: reproducible experiments with contextual bandits
   bandit-lab experiment=tails
   bandit-lab environment=switching environment.gap=0.2 'algorithm=[exp4,exp4p]' horizon=100000 seeds=500
   bandit-lab environment=linear algorithm=linucb '+grid.algorithm.linucb.alpha=[0.1,0.3,1]'
+  bandit-lab 'environment=[bernoulli,constrained]' 'algorithm=[tsallis_inf,thompson,ucb1]' \\
+             '+grid.algorithm.ucb1.alpha=[0.1,0.3,1,3]' tune_seeds=20 baseline=thompson checkpoints=log
   bandit-lab environment=classification environment.path=my.csv environment.label=class algorithm=linucb
   bandit-lab environment=log environment.path=clicks.csv environment.action=arm environment.reward=click \\
              environment.propensity=p 'algorithm=[uniform,linucb]'
@@ -23,7 +25,7 @@ USAGE = """bandit-lab: reproducible experiments with contextual bandits
              environment.propensity=uniform
   bandit-lab --config-dir conf environment=experts algorithm=mine
 
-Common keys: seeds, horizon, delay, size=quick|large, out, fresh=true, n_jobs, backend=dask.
+Common keys: seeds, horizon, delay, comparator=dynamic, record, size=quick|large, out, fresh=true, n_jobs, backend=dask.
 Add --help to algorithm=, environment= or experiment= to see its parameters and their limits.
 Add --cfg job to see every key of a run, and --multirun to run comma-separated values one after another.
 """
@@ -57,7 +59,7 @@ def _catalogue(roots: list[Path]) -> str:
 
 def _sections(config: Mapping[str, Any]) -> Iterator[str]:
     # Imported here, so that a plain `--help` loads no NumPy.
-    from bandit_lab.core.presets import as_component, labelled, resolved
+    from bandit_lab.core.presets import as_component, labelled, labelled_worlds, resolved
     from bandit_lab.protocols.factory import LearnerFactory
 
     if config.get("studies"):
@@ -67,8 +69,8 @@ def _sections(config: Mapping[str, Any]) -> Iterator[str]:
     for section, documented_by in STUDY_SECTIONS.items():
         if section in config:
             yield _parameters(section, config[section], resolved({"_target_": documented_by})["_target_"])
-    if config.get("environment"):
-        environment = as_component("environment", config["environment"])
+    for spec in (labelled_worlds(config["environment"]) if config.get("environment") else {}).values():
+        environment = as_component("environment", spec)
         yield _described("environment", environment.target)
         yield _parameters("environment", environment.parameters, environment.target)
     for label, spec in (labelled(config["algorithm"]) if config.get("algorithm") else {}).items():

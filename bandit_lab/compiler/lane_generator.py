@@ -68,8 +68,11 @@ class LaneGenerator(NamedTuple):
         return self.uniform_for(True)
 
     def standard_normal(self) -> Any:
+        return self.normal_for(True)
+
+    def normal_for(self, moves: Any) -> Any:
         """Marsaglia and Tsang's ziggurat, with NumPy's tables. A seed whose point is refused draws again."""
-        result, waiting = 0.0, True
+        result, waiting = 0.0, moves
         while any_seed(waiting):
             word = self.next_word(waiting)
             layer, position = word & LAYER_BITS, (word >> 9) & POSITION_BITS

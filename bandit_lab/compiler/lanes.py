@@ -1,7 +1,7 @@
 """Lanes: one function plays many seeds at once, each in a lane of the processor's vector registers.
 
 A function compiles for lanes as it stands, provided that it never branches on a number that differs between seeds.
-The three functions at the top say such things without a branch. As plain Python, and compiled for one seed, they do
+The functions at the top say such things without a branch. As plain Python, and compiled for one seed, they do
 the obvious.
 """
 
@@ -38,6 +38,18 @@ def any_seed(condition: Any) -> bool:
 def same_for_all_seeds(number: Value) -> Value:
     """A number that is known not to differ between seeds, as one that may be branched on."""
     return number
+
+
+@primitive
+def uniform_for(rng: Any, wanted: Any) -> float:
+    """`rng.random()`, for each seed that has `wanted` it. The other seeds' streams stay where they are."""
+    return rng.random() if wanted else 0.0
+
+
+@primitive
+def normal_for(rng: Any, wanted: Any) -> float:
+    """Likewise for `rng.standard_normal()`."""
+    return rng.standard_normal() if wanted else 0.0
 
 
 class NoLanes(BanditError):

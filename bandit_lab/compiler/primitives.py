@@ -5,9 +5,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import lower_builtin, type_callable
+from numba.extending import lower_builtin, overload, type_callable
 
 from bandit_lab.compiler import portable
+from bandit_lab.compiler.extensions import INLINED
 from bandit_lab.compiler.lane_numbers import (
     INDEX,
     LaneNumber,
@@ -16,7 +17,7 @@ from bandit_lab.compiler.lane_numbers import (
     has_lanes,
     is_number,
 )
-from bandit_lab.compiler.lanes import any_seed, same_for_all_seeds, where
+from bandit_lab.compiler.lanes import any_seed, normal_for, same_for_all_seeds, uniform_for, where
 
 MANTISSA_BITS, EXPONENT_BIAS = 52, 1023
 
@@ -60,6 +61,17 @@ _emits(same_for_all_seeds)(
         builder.extract_element(values[0], INDEX(0)) if has_lanes(*signature.args) else values[0]
     )
 )
+
+
+@overload(uniform_for, jit_options=INLINED, strict=False)
+def _uniform_for(rng: Any, wanted: Any) -> Callable:
+    return (lambda rng, wanted: rng.uniform_for(wanted)) if isinstance(rng, types.BaseNamedTuple) else uniform_for
+
+
+@overload(normal_for, jit_options=INLINED, strict=False)
+def _normal_for(rng: Any, wanted: Any) -> Callable:
+    return (lambda rng, wanted: rng.normal_for(wanted)) if isinstance(rng, types.BaseNamedTuple) else normal_for
+
 
 type_callable(portable.power_of_two)(lambda context: lambda n: _like(n, types.float64)(_like(n, types.float64)))
 

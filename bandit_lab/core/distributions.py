@@ -26,6 +26,27 @@ def play_best(actions: Ids, scores: Floats, p: Floats) -> None:
         p[a] = where(scores[a] == top, share, 0.0)
 
 
+def normalise(actions: Ids, weights: Floats, to_total: float = 1.0) -> None:
+    total = 0.0
+    for a in actions:
+        total += weights[a]
+    scale = to_total / total
+    for a in actions:
+        weights[a] *= scale
+
+
+def weigh_by_inverse_gap(actions: Ids, p: Floats, gamma: float) -> None:
+    """Turn the scores in `p` into 1/(K + γ · gap to the top score). The top actions share what is left over."""
+    top, rest, ties = -np.inf, 1.0, 0
+    for a in actions:
+        top = max(top, p[a])
+    for a in actions:
+        rest -= 1 / (len(actions) + gamma * (top - p[a]))
+        ties += p[a] == top
+    for a in actions:
+        p[a] = 1 / (len(actions) + gamma * (top - p[a])) + where(p[a] == top, rest / ties, 0.0)
+
+
 def mix_in_floor(actions: Ids, p: Floats, p_min: float) -> None:
     """p ← (1 − K·p_min)·p + p_min. A floor above 1/K is lowered to it."""
     p_min = min(p_min, 1 / len(actions))

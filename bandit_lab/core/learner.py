@@ -17,14 +17,14 @@ class Learner(Protocol):
     - `greedy(round, p)`, what it would play if it could stop exploring; by default, its most probable action;
     - `needs_all_rewards = True`, to find every action's reward in `round.rewards` when it updates;
     - `conditional_probabilities = True`, if `predict` draws from `round.rng`, so that `p` is not a propensity;
-    - `measures()`, a dict of numbers to store with the trial. It runs as plain Python after the last round.
+    - `measures()`, a dict of numbers to store with the trial. It runs as plain Python, after the last round.
     """
 
     def predict(self, round: Round, p: Floats) -> None:
         """Set `p[a]` for each `a` in `round.actions`; `p` arrives as zeros. Learn nothing here."""
 
     def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
-        """Learn that `action`, drawn from `p` in `round`, earned `reward` in [0, 1]."""
+        """Learn that `action`, drawn from `p` in `round`, earned `reward`, which is in [0, 1] if it has bounds."""
 
 
 def require_learner(learner: object) -> None:

@@ -45,11 +45,13 @@ class Number(Limit):
     strict: bool = False
 
     def allows(self, value: object) -> bool:
-        if not isinstance(value, int | float) or isinstance(value, bool) or value == math.inf:
+        if not isinstance(value, int | float) or isinstance(value, bool) or abs(value) == math.inf:
             return False
         return self.low < value < self.high if self.strict else self.low <= value <= self.high
 
     def __str__(self) -> str:
+        if self.low == -math.inf:
+            return "a number"
         if self.high == math.inf:
             return f"a number {'above' if self.strict else 'of at least'} {self.low:g}"
         return f"a number {'strictly ' if self.strict else ''}between {self.low:g} and {self.high:g}"
@@ -96,6 +98,7 @@ class TrueOrFalse(Limit):
 Flag = Annotated[bool, TrueOrFalse()]
 Probability = Annotated[float, Number(0, 1)]
 StrictProbability = Annotated[float, Number(0, 1, strict=True)]
+Real = Annotated[float, Number(-math.inf)]
 Positive = Annotated[float, Number(0, strict=True)]
 NonNegative = Annotated[float, Number(0)]
 PositiveCount = Annotated[int, Count()]
@@ -133,11 +136,12 @@ def validated(target: Target) -> Target:
     return typing.cast(Target, validating)
 
 
-def checked_range(bounds: object) -> tuple[float, float]:
+def checked_range(bounds: object, may_be_infinite: bool = False) -> tuple[float, float]:
     try:
         low, high = map(float, bounds)  # type: ignore[call-overload]
     except (TypeError, ValueError):
         low = high = math.nan
-    if not -math.inf < low < high < math.inf:
-        raise BanditError(f"reward_range must be [LOW,HIGH], two finite numbers with LOW below HIGH, not {bounds!r}.")
+    if not (low < high and (may_be_infinite or math.isfinite(high - low))):
+        numbers = "numbers" if may_be_infinite else "finite numbers"
+        raise BanditError(f"reward_range must be [LOW,HIGH], two {numbers} with LOW below HIGH, not {bounds!r}.")
     return low, high

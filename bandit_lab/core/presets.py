@@ -75,14 +75,40 @@ def labelled(algorithms: Any) -> dict[str, Spec]:
     return {str(label): _labelled(str(label), value) for label, value in algorithms.items()}
 
 
+def labelled_worlds(environments: Any) -> dict[str, Spec]:
+    """Accept one environment, a list, or a mapping from labels."""
+    if (
+        isinstance(environments, Mapping)
+        and not _is_spec(environments)
+        and all(map(_may_be_a_world, environments.values()))
+    ):
+        return {
+            str(label): _named("environment", str(label), value) | {"name": str(label)}
+            for label, value in environments.items()
+        }
+    listed = environments if type(environments) in (list, tuple) else [environments]
+    specs = {label_of("environment", spec): spec for spec in (as_spec("environment", each) for each in listed)}
+    require(len(specs) == len(listed), "Two environments share a name. Use a mapping, to give each a label.")
+    return specs
+
+
+def _may_be_a_world(value: object) -> bool:
+    return value is None or isinstance(value, str | Mapping) or callable(value) or dataclasses.is_dataclass(value)
+
+
+def _named(group: str, label: str, value: Any) -> Spec:
+    """A label whose value is only parameters, or nothing, is the name of a built-in."""
+    if value is None or (isinstance(value, Mapping) and not _is_spec(value)):
+        value = {"name": label, **(value or {})}
+    return as_spec(group, value)
+
+
 def _is_spec(value: object) -> bool:
     return isinstance(value, Mapping) and (TARGET in value or isinstance(value.get("name"), str))
 
 
 def _labelled(label: str, value: Any) -> Spec:
-    if value is None or (isinstance(value, Mapping) and not _is_spec(value)):
-        value = {"name": label, **(value or {})}
-    spec = as_spec("algorithm", value)
+    spec = _named("algorithm", label, value)
     if (name := spec.get("name")) != label and name in preset_names("algorithm"):
         agrees = as_data(spec[TARGET]) == _read_preset("algorithm", name)[TARGET]
         require(agrees, f"{label} has its own {TARGET}, so its name cannot make it {name}. Use another label.")

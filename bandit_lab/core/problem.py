@@ -10,6 +10,7 @@ from bandit_lab.compiler.portable import log
 from bandit_lab.core.arrays import Floats, ids
 from bandit_lab.core.policy_class import AdviceTable, ListedPolicies, PolicyClass, as_policy_class
 from bandit_lab.core.seeds import stream
+from bandit_lab.errors import require
 
 
 def constants(problem: "Problem") -> ListedPolicies:
@@ -35,6 +36,9 @@ class Problem:
             own.
         make_policies: Makes the policy class when `policies` is first read.
         make_sample: Gives the contexts that `sample_contexts` returns.
+        bounded_rewards: Whether rewards have a known range. They then arrive scaled to [0, 1], and otherwise in their
+            own units.
+        noise_sd: The standard deviation of a reward as the learner sees it, if the world states one.
 
     Example:
         >>> problem = Problem(n_actions=4, horizon=1000)
@@ -54,6 +58,8 @@ class Problem:
     chooses_actions: bool = True
     make_policies: Callable[["Problem"], object] = constants
     make_sample: Callable[[], Floats] | None = None
+    bounded_rewards: bool = True
+    noise_sd: float | None = None
 
     @property
     def pool_size(self) -> float:
@@ -68,6 +74,15 @@ class Problem:
     def log_n(self) -> float:
         """The papers' ln N. A class of one policy is tuned like a class of two, which avoids 0/0."""
         return max(self.policies.log_size, log(2))
+
+    def require_bounded_rewards(self) -> None:
+        """Decline a world whose rewards have no bounds. A learner that relies on [0, 1] calls this in its `build`."""
+        require(
+            self.bounded_rewards,
+            "It needs bounded rewards, and this world's are unbounded. Use a learner that takes any rewards, such as "
+            "thompson, kl_ucb, ucb1, etc or linucb. If a table or a world of your own has bounds, declare them as its "
+            "reward_range.",
+        )
 
     def sample_contexts(self) -> Floats:
         """Some contexts, without their rewards, for placing thresholds and cluster centres."""

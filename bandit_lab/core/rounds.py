@@ -87,6 +87,10 @@ class Rounds(NamedTuple):
         """Two actions and no context, where the loops over the actions cost more than the arithmetic in them."""
         return len(self.pool_actions) == 2 and self.contexts.shape[:2] == (1, 1) and len(self.context_ids) == 1
 
+    def part(self, start: int, stop: int) -> Self:
+        per_round = {name: each for name, each in self._asdict().items() if name != "pool_actions" and len(each) > 1}
+        return self._replace(**{name: each[start:stop] for name, each in per_round.items()}).trimmed()
+
     def trimmed(self) -> Self:
         """The same rounds, with `pool_actions` cut down to the span if there is only one, which `at` relies on."""
         if len(self.pool_spans) > 1:

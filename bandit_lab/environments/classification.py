@@ -1,15 +1,14 @@
 """A labelled table as a bandit: the actions are the classes, and only the true one pays."""
 
-import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.core.paths import DATA
-from bandit_lab.core.seeds import stream
+from bandit_lab.environments.tabular import dialect_of, read_once, require_room, shuffled_passes
 from bandit_lab.environments.world import TRUE_LABEL, Block, World
 from bandit_lab.errors import MissingParameters, require, require_choice, warn
 from bandit_lab.policies.features import stumps
@@ -18,13 +17,11 @@ from bandit_lab.tables.labels import Labels, blank, label_ids
 from bandit_lab.tables.names import as_names
 from bandit_lab.tables.parts import data_checksum
 from bandit_lab.tables.rows import BadRows
-from bandit_lab.tables.source import Dialect, Expected
+from bandit_lab.tables.source import Expected
 from bandit_lab.tables.streams import store_streams
 from bandit_lab.tables.table import Table, table_paths
-from bandit_lab.tables.typed import is_frame
 
 DATASETS = ("ecoli", "glass", "letter", "optdigits", "pendigits", "satimage", "vehicle", "yeast")
-MAX_ENCODED_CELLS = 200_000_000
 _UNLABELLED = "Mend it, or set skip_bad_rows to true to play only the rows that have a label."
 
 
@@ -88,21 +85,14 @@ class Classification:
 
     def table(self) -> LabelledTable:
         """The rows in the order of the file."""
-        settings = [(name, value) for name, value in vars(self).items() if not is_frame(value)]
-        return _read(_Request(repr(settings), self.checksum(), self))
+        return read_once(self, _read)
 
     def start(self, seed: int, horizon: int) -> World:
         contexts, labels, names = self.table()
-
-        @functools.lru_cache(maxsize=1)
-        def order(lap: int) -> Ints:
-            return stream(seed, f"shuffle {lap}").permutation(len(labels))
+        rows_of = shuffled_passes(seed, len(labels))
 
         def block(t: Ints) -> Block:
-            laps, places = np.divmod(t, len(labels))
-            rows = np.empty_like(t)
-            for lap in np.unique(laps).tolist():
-                rows[laps == lap] = order(lap)[places[laps == lap]]
+            rows = rows_of(t)
             rewards = np.zeros((len(t), len(names)))
             rewards[np.arange(len(t)), labels[rows]] = 1.0
             return Block(rewards, contexts=contexts[rows])
@@ -114,23 +104,10 @@ class Classification:
         return DATA / "uci" / f"{self.dataset}.csv.gz" if self.path is None else self.path
 
 
-@dataclass(frozen=True)
-class _Request:
-    """Two requests with the same settings and contents get the same table, and an edited file is read again."""
-
-    settings: str
-    checksum: str
-    source: Classification = field(compare=False)
-
-
-@functools.lru_cache(maxsize=len(DATASETS))
-def _read(request: _Request) -> LabelledTable:
-    source = request.source
+def _read(source: Classification) -> LabelledTable:
     label, categorical = "class" if source.label is None else str(source.label), as_names(source.categorical)
     named = None if source.features is None else as_names(source.features)
-    dialect = Dialect(
-        source.encoding, source.decimal_comma, source.skip_bad_rows, source.header, source.separator, source.sheet
-    )
+    dialect = dialect_of(source)
     expected = Expected([label, *(named or ())], [label, *categorical], [label, *categorical])
     table = Table(source._path, expected, dialect, source.join)
     table.require_columns([label])
@@ -141,21 +118,18 @@ def _read(request: _Request) -> LabelledTable:
         Labels(table.name, label),
         BadRows(dialect.skip_bad_rows),
     )
-    too_large = (
-        f"{table.name} has over {MAX_ENCODED_CELLS:,} cells once encoded, which is the limit. Use a sample of it."
-    )
     blocks, size = [], 0
     for rows in table.blocks([label, *features], bad):
         if (unlabelled := blank(rows.column(label))).any():
             bad.reject(rows.fault(unlabelled, label, "is not a label"), int(unlabelled.sum()), len(rows), _UNLABELLED)
         blocks.append(rows := rows.where(~unlabelled))
-        require((size := size + len(rows)) * len(features) <= MAX_ENCODED_CELLS, too_large)
+        require_room(table, (size := size + len(rows)) * len(features))
         labels.add(rows.column(label))
         fitter.add(rows)
     table.require_rows(size, bad)
     names, (encoder, notes) = labels.in_order(), fitter.encoder(lambda: blocks)
     require(len(names) > 1, f"{labels.place} has the single class {names[0]!r}, so there is nothing to choose.")
-    require(size * len(encoder.names) <= MAX_ENCODED_CELLS, too_large)
+    require_room(table, size * len(encoder.names))
     for note in (*table.notes(features), *bad.notes(), *labels.notes(), *notes):
         warn(note)
     contexts = np.concatenate([encoder.encode_rows(rows) for rows in blocks])

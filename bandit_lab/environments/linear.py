@@ -19,14 +19,13 @@ from bandit_lab.core.parameters import (
     validated,
 )
 from bandit_lab.core.seeds import Seeds, stream
-from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips
+from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips, standard_normals
 from bandit_lab.policies.features import random_linear
 
 
 def on_sphere_with_constant(rng: Any, shape: tuple[int, ...], scale: float = 1.0) -> Floats:
     """Vectors along the last axis: a uniform unit vector, then a 1, all multiplied by `scale`."""
-    is_single = isinstance(rng, np.random.Generator)
-    vectors = rng.standard_normal(shape) if is_single else rng.fill_normal(empty_lanes(shape))
+    vectors = standard_normals(rng, shape)
     call(_normalise, _merged(vectors, len(shape) - 1), scale)
     return vectors
 

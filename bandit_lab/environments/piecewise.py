@@ -1,25 +1,28 @@
 """Worlds without contexts, whose mean rewards are constant for stretches of time."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bandit_lab.core.arrays import Floats, Ints
 from bandit_lab.core.parameters import (
+    ActionCount,
+    Number,
     Probability,
     validated,
 )
 from bandit_lab.core.seeds import Seeds, stream
-from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips
+from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips, for_each_seed
 from bandit_lab.errors import BanditError, require
 
 
 def piecewise_world(means: Floats, switches: Sequence[float], noisy: bool, seed: Seeds, horizon: int) -> World:
+    """`means` has a row for each stretch, and `switches` are fractions of the horizon."""
     edges = [0, *(round(switch * horizon) for switch in switches), horizon]
     rng = stream(seed, "rewards") if noisy else None
 
@@ -29,7 +32,7 @@ def piecewise_world(means: Floats, switches: Sequence[float], noisy: bool, seed:
 
     def block(t: Ints) -> Block:
         start, stop = int(t[0]), int(t[-1]) + 1
-        lengths = [max(0, min(right, stop) - max(left, start)) for left, right in pairwise(edges)]
+        lengths = [max(0, min(right, stop) - max(left, start)) for left, right in itertools.pairwise(edges)]
         rows = repeated(*lengths)
         return Block(rows if rng is None else coin_flips(rng, rows), rows)
 
@@ -108,3 +111,65 @@ class Bernoulli:
         return replace(
             piecewise_world(np.array([self.means], dtype=float), [], True, seed, horizon), comparator=BEST_MEAN
         )
+
+
+@validated
+@dataclass(frozen=True)
+class RandomBernoulli:
+    """Each action pays 1 with a probability of its own, which each seed draws uniformly. Mean regret is then Bayesian.
+
+    Args:
+        n_actions: K, the number of actions.
+        low: The least that a probability can be.
+        high: The most that it can be.
+    """
+
+    n_actions: ActionCount = 10
+    low: Probability = 0.0
+    high: Probability = 1.0
+    horizon: ClassVar[int] = 10_000
+    draws_in_lanes: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        require(self.low <= self.high, f"low must not be above high, and they are {self.low:g} and {self.high:g}.")
+
+    def start(self, seed: Seeds, horizon: int) -> World:
+        uniforms = for_each_seed(seed, lambda each: stream(each, "world").random((1, self.n_actions)))
+        means = self.low + (self.high - self.low) * uniforms
+        return replace(piecewise_world(means, [], True, seed, horizon), comparator=BEST_MEAN)
+
+
+@validated
+@dataclass(frozen=True)
+class Constrained:
+    """The stochastically constrained adversary of Zimmert and Seldin (2021): the means shift, and the gap does not.
+
+    Rewards are coin flips. The best action, which each seed draws, and the others have means (gap, 0) in one phase and
+    (1, 1 − gap) in the next. The paper gives only how phases grow: ours start with the low means, and phase j, counted
+    from 0, lasts ⌊growth^j⌋ rounds.
+
+    Args:
+        n_actions: K, the number of actions.
+        gap: Δ, by how much the best action's mean leads in every round.
+        growth: How many times longer each phase is than the last.
+    """
+
+    n_actions: ActionCount = 8
+    gap: Probability = 0.125
+    growth: Annotated[float, Number(1.01, 1000)] = 1.6
+    horizon: ClassVar[int] = 100_000
+    draws_in_lanes: ClassVar[bool] = True
+
+    def start(self, seed: Seeds, horizon: int) -> World:
+        ends, length = [1], self.growth
+        while ends[-1] < horizon:
+            ends.append(ends[-1] + int(length))
+            length *= self.growth
+
+        def means(seed: int) -> Floats:
+            is_best = np.arange(self.n_actions) == stream(seed, "world").integers(self.n_actions)
+            phases = np.where(is_best, [[self.gap], [1.0]], [[0.0], [1 - self.gap]])
+            return phases[np.arange(len(ends)) % 2]
+
+        switches = [end / horizon for end in ends[:-1]]
+        return replace(piecewise_world(for_each_seed(seed, means), switches, True, seed, horizon), comparator=BEST_MEAN)

@@ -1,5 +1,6 @@
 """What every online environment offers: a world for each seed, which gives blocks of rounds."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -8,17 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bandit_lab.compiler.jit import call, compiled
-from bandit_lab.compiler.lanes import empty_lanes
+from bandit_lab.compiler.lanes import empty_lanes, in_lanes
 from bandit_lab.core.arrays import Floats, Ints, floats, ids, ints
 from bandit_lab.core.limits import BLOCK_NUMBERS, BLOCK_ROUNDS
-from bandit_lab.core.parameters import checked_range
+from bandit_lab.core.parameters import Number, checked_range
 from bandit_lab.core.problem import Problem, constants
 from bandit_lab.core.rounds import Rounds
+from bandit_lab.core.seeds import Seeds
 from bandit_lab.errors import BanditError, require
 
 BEST_POLICY = "best policy in hindsight"
 BEST_MEAN = "best mean"
 TRUE_LABEL = "true label"
+UNBOUNDED = (-math.inf, math.inf)
 
 
 class Block(NamedTuple):
@@ -43,7 +46,7 @@ class Block(NamedTuple):
 
 @compiled
 class CheckedBlock(NamedTuple):
-    """A block in the form that the loops take. Its rewards and means are scaled to [0, 1]."""
+    """A block in the form that the loops take. Its rewards and means are scaled to [0, 1] if they have bounds."""
 
     start: int
     rounds: Rounds
@@ -51,6 +54,17 @@ class CheckedBlock(NamedTuple):
     means: Floats
     """The rewards stand in for means that are not known."""
     means_are_known: bool
+
+    @property
+    def unrolls(self) -> bool:
+        """Whether to compile for its exact shape. Each length up to two would be a shape of its own."""
+        return self.rounds.is_tiny and len(self.rewards) > 2
+
+    def part(self, start: int, stop: int) -> "CheckedBlock":
+        """Its rows from `start` up to `stop`."""
+        rewards = self.rewards[start:stop]
+        means = rewards if self.means is self.rewards else self.means[start:stop]
+        return CheckedBlock(self.start + start, self.rounds.part(start, stop), rewards, means, self.means_are_known)
 
 
 @dataclass(frozen=True)
@@ -68,9 +82,11 @@ class World:
         comparator: What regret is measured against: "best policy in hindsight", "best mean" or "true label".
         adversary: An object whose `set_rewards(round, rewards)` runs before each decision, and whose `observe(round,
             action)` runs after it.
-        reward_range: The least and the greatest reward. Learners see rewards scaled to [0, 1].
+        reward_range: The least and the greatest reward. Learners see rewards scaled to [0, 1]. If an end is infinite,
+            they see them in their own units.
         action_labels: The name of each action, for exported logs.
         mean_pool: How many actions a round usually offers, if it does not offer all of them.
+        noise_sd: The standard deviation of a reward around its mean, for the learners that assume Gaussian noise.
 
     Example:
         >>> world = World(2, lambda t: Block(np.tile([0.0, 1.0], (len(t), 1))))
@@ -89,9 +105,21 @@ class World:
     reward_range: tuple[float, float] = (0.0, 1.0)
     action_labels: tuple[str, ...] | None = None
     mean_pool: float | None = None
+    noise_sd: float | None = None
 
     def __post_init__(self) -> None:
-        checked_range(self.reward_range)
+        checked_range(self.reward_range, may_be_infinite=True)
+        if self.noise_sd is not None:
+            Number(0).check("noise_sd", self.noise_sd)
+
+    @property
+    def is_bounded(self) -> bool:
+        return all(map(math.isfinite, self.reward_range))
+
+    @property
+    def units(self) -> tuple[float, float]:
+        """The rewards that a learner sees as 0 and as 1."""
+        return self.reward_range if self.is_bounded else (0.0, 1.0)
 
     @property
     def numbers_per_round(self) -> int:
@@ -113,12 +141,14 @@ class World:
         array, (low, high) = floats(values), self.reward_range
         if array.shape != (size, self.n_actions):
             raise BanditError(f"The environment gave rewards of shape {array.shape}, not {(size, self.n_actions)}.")
-        if not low <= array.min() <= array.max() <= high:
+        least, greatest = array.min(), array.max()
+        require(math.isfinite(least) and math.isfinite(greatest), "The environment gave a NaN or infinite reward.")
+        if least < low or greatest > high:
             raise BanditError(
-                f"The environment gave rewards from {array.min():g} to {array.max():g}, outside [{low:g}, {high:g}]. "
-                "Declare their range as the World's reward_range."
+                f"The environment gave rewards from {least:g} to {greatest:g}, outside [{low:g}, {high:g}]. "
+                "Declare their range as the World's reward_range, which is (-math.inf, math.inf) if they have none."
             )
-        return array if (low, high) == (0, 1) else (array - low) / (high - low)
+        return array if tuple(self.units) == (0, 1) else (array - low) / (high - low)
 
     def _rounds(self, block: Block, size: int) -> Rounds:
         rounds = Rounds.of(self.n_actions, block.contexts, block.context_ids, block.action_features)
@@ -147,6 +177,15 @@ class Environment(Protocol):
         """The number of rounds unless the run sets another."""
 
     def start(self, seed: int, horizon: int) -> World: ...
+
+
+def for_each_seed(seed: Seeds, make: Callable[[int], Floats]) -> Floats:
+    """What `make` gives for the seed, or for each of several seeds in its own lane."""
+    return in_lanes(list(map(make, seed))) if isinstance(seed, tuple) else make(seed)
+
+
+def standard_normals(rng: Any, shape: tuple[int, ...]) -> Floats:
+    return rng.standard_normal(shape) if isinstance(rng, np.random.Generator) else rng.fill_normal(empty_lanes(shape))
 
 
 def coin_flips(rng: np.random.Generator, means: Floats) -> Floats:

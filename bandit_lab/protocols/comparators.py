@@ -81,6 +81,14 @@ COMPARATORS = {
 }
 
 
-def comparator_named(name: str) -> Comparator:
+STATIC, DYNAMIC = "static", "dynamic"
+
+
+def comparator_named(name: str, wanted: str | None = None) -> Comparator:
+    """The comparator that a world names, unless the run has `wanted` a static or a dynamic one."""
+    if wanted == STATIC:
+        name = BEST_POLICY
+    elif wanted == DYNAMIC and name != TRUE_LABEL:
+        name = BEST_MEAN
     require_choice("comparator", name, COMPARATORS)
     return COMPARATORS[name]

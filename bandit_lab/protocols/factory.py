@@ -14,6 +14,7 @@ from bandit_lab.core.components import Component
 from bandit_lab.core.learner import Learner, require_learner
 from bandit_lab.core.parameters import TrueOrFalse
 from bandit_lab.core.policy_class import PolicyClass, as_policy_class
+from bandit_lab.core.presets import as_component, as_spec
 from bandit_lab.core.problem import Problem
 from bandit_lab.errors import require, warn
 from bandit_lab.policies.classes import PlusUniform, prior_was_used, with_prior
@@ -127,3 +128,22 @@ def learner_factory(algorithm: Component, delay: Delay | None = None) -> Learner
     make = Component(target, own).bound(label)
     make_policies = policies and Component.parse(policies).bound("policies")
     return LearnerFactory(make.func, make.keywords, make_policies, prior, bool(uniform_expert), delay)
+
+
+def build_learner(algorithm: object, problem: Problem, **parameters: Any) -> Any:
+    """Build a learner inside one of your own, such as a master that chooses among several.
+
+    A built-in one is compiled, so it can be a field of a `@compiled` class.
+
+    Args:
+        algorithm: A built-in name, or anything else that `compare` takes as one algorithm.
+        problem: What your own `build` was given, or a copy from `dataclasses.replace`.
+        parameters: The algorithm's parameters.
+
+    Example:
+        >>> learner = build_learner("ucb1", Problem(n_actions=3, horizon=100), alpha=0.5)
+        >>> type(learner).__name__, learner.alpha
+        ('UCB1', 0.5)
+    """
+    require(isinstance(problem, Problem), 'The second argument is the problem, as in build_learner("ucb1", problem).')
+    return learner_factory(as_component("algorithm", as_spec("algorithm", algorithm) | parameters)).build(problem).core

@@ -72,9 +72,10 @@ def play_in_lanes(
             p, memo = in_lanes([np.zeros(n_actions)]), in_lanes([np.zeros(MEMO_SIZE)])
             workspace = Workspace(p, memo, stream(seeds, "learner"), no_rewards)
             decisions = [empty_lanes([size], dtype) for dtype in (np.float64, np.int64, np.float64)]
-        played = PlayedBlock(block, all_rewards, *(each[:size] for each in decisions))
+        uniforms, actions, propensities = (each[:size] for each in decisions)
+        played = PlayedBlock(block, all_rewards, uniforms, actions, propensities)
         draws.fill_uniform(played.uniforms)
-        jit.call(play_block, learner, adversary, played, workspace, unroll=block.rounds.is_tiny)
+        jit.call(play_block, learner, adversary, played, workspace, unroll=block.unrolls)
         yield played
 
 

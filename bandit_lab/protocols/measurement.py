@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from bandit_lab.core.components import as_data
+from bandit_lab.errors import require
 from bandit_lab.protocols.factory import learner_factory
-from bandit_lab.protocols.trial import Facts, Record, Row, StoredTrials, Trial, TrialConfig
+from bandit_lab.protocols.trial import Facts, Record, Row, Scores, StoredTrials, Trial, TrialConfig
 
 _SEEDS_PER_BATCH = 100
 
@@ -41,6 +42,15 @@ class Measurement(Trial):
     @staticmethod
     def batch_size(facts: Facts) -> int:
         return _SEEDS_PER_BATCH
+
+    @staticmethod
+    def scores(stored: StoredTrials) -> Scores:
+        def mean_loss(stored_rows: str) -> float:
+            losses = [row["loss"] for row in json.loads(stored_rows) if "loss" in row]
+            require(losses, "tune_seeds needs something to minimise, and this measurement's rows have no `loss`.")
+            return sum(losses) / len(losses)
+
+        return Scores("loss", stored.trials.set_index("seed")["rows"].map(mean_loss))
 
     @staticmethod
     def rows(table: str, stored: StoredTrials) -> list[Row]:

@@ -1,6 +1,7 @@
 """Online play: the learner meets a world, one round after another."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from bandit_lab.environments.world import CheckedBlock, World
 from bandit_lab.errors import BanditError
 from bandit_lab.protocols.workspace import Workspace
 
+LARGEST = sys.float_info.max
+
 
 @jit.compiled
 class PlayedBlock(NamedTuple):
@@ -28,6 +31,7 @@ class PlayedBlock(NamedTuple):
     """One random number per round, from which the action is drawn."""
     actions: Ids
     propensities: Floats
+    is_bounded: bool = True
 
 
 def play_block(learner: Learner, adversary: Any, played: PlayedBlock, workspace: Workspace) -> None:
@@ -43,20 +47,28 @@ def play_block(learner: Learner, adversary: Any, played: PlayedBlock, workspace:
         played.actions[i], played.propensities[i] = action, p[action]
         if adversary is not None:
             adversary.observe(round, action)
-            if any_seed(where(rewards[i, action] >= 0, rewards[i, action] > 1, True)):
-                raise BanditError("An adversary must set rewards between 0 and 1.")
+            low, high = (0.0, 1.0) if played.is_bounded else (-LARGEST, LARGEST)
+            if any_seed(where(rewards[i, action] >= low, rewards[i, action] > high, True)):
+                raise BanditError(
+                    "An adversary must set rewards between 0 and 1, or finite ones if there are no bounds."
+                )
         revealed = rewards[i] if played.reveals_rewards else no_rewards
         learner.update(rounds.at(i, start + i, revealed, memo, rng), action, rewards[i, action], p)
         clear(round.actions, p)
 
 
 def play(
-    learner: Learner, world: World, problem: Problem, all_rewards: bool = False, block_size: int | None = None
+    learner: Learner,
+    world: World,
+    problem: Problem,
+    all_rewards: bool = False,
+    blocks: Iterable[CheckedBlock] | None = None,
 ) -> Iterator[PlayedBlock]:
     """Play the problem's horizon under its seed, and yield each block once it has been played."""
     draws, workspace = stream(problem.seed, "draws"), Workspace.start(world.n_actions, problem.seed)
-    for block in world.blocks(problem.horizon, block_size):
+    for block in world.blocks(problem.horizon) if blocks is None else blocks:
         size = len(block.rewards)
-        played = PlayedBlock(block, all_rewards, draws.random(size), np.empty(size, np.uint32), np.empty(size))
-        jit.call(play_block, learner, world.adversary, played, workspace, unroll=block.rounds.is_tiny)
+        decisions = (draws.random(size), np.empty(size, np.uint32), np.empty(size))
+        played = PlayedBlock(block, all_rewards, *decisions, world.is_bounded)
+        jit.call(play_block, learner, world.adversary, played, workspace, unroll=block.unrolls)
         yield played

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from operator import itemgetter
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,11 +17,12 @@ from bandit_lab.compiler.stacking import stacked, unstack
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.learner import Learner
 from bandit_lab.core.limits import MAX_ACTIONS, SAMPLED_CONTEXTS
-from bandit_lab.core.parameters import Count, PositiveCount, validated
+from bandit_lab.core.parameters import Count, OneOf, PositiveCount, validated
 from bandit_lab.core.problem import Problem
 from bandit_lab.environments.world import Environment, World
-from bandit_lab.errors import BanditError, require
-from bandit_lab.protocols.comparators import BestPolicy, ComparatorReward, comparator_named
+from bandit_lab.errors import BanditError, require, warn
+from bandit_lab.protocols.checkpoints import Checkpoints, checked_checkpoints, checkpoints_of
+from bandit_lab.protocols.comparators import DYNAMIC, STATIC, BestPolicy, ComparatorReward, comparator_named
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory, learner_factory
 from bandit_lab.protocols.lanes import (
     SeedlessProblem,
@@ -32,18 +33,20 @@ from bandit_lab.protocols.lanes import (
     why_not_lanes,
 )
 from bandit_lab.protocols.online import PlayedBlock, play
-from bandit_lab.protocols.regret import RegretTally, add_block, checkpoints_of
+from bandit_lab.protocols.recording import MEASURES, PULLS, Recorder, checked_record
+from bandit_lab.protocols.regret import RegretTally, add_block
 from bandit_lab.protocols.trial import (
     DecisionLog,
     Decisions,
     Facts,
     Record,
     Row,
+    Scores,
     StoredTrials,
     Trial,
     TrialConfig,
     in_own_units,
-    interval_columns,
+    mean_columns,
 )
 
 # Fewer seeds than this are played faster one by one, and fewer rounds in all are not worth another compilation.
@@ -56,6 +59,12 @@ _QUANTILES = {"regret_q50": 0.5, "regret_q95": 0.95, "regret_q99": 0.99}
 
 def _fewest_in_lanes(horizon: int) -> int:
     return max(MIN_SEEDS_IN_LANES, -(-MIN_ROUNDS_IN_LANES // (horizon + ROUNDS_PER_START)))
+
+
+def _action_labels(world: World) -> Sequence[str]:
+    # The zeros in front make the labels sort as their numbers do.
+    digits = len(str(world.n_actions - 1))
+    return world.action_labels or [f"{action:0{digits}}" for action in range(world.n_actions)]
 
 
 class Episode(NamedTuple):
@@ -81,8 +90,11 @@ class OnlineTrial(Trial):
         environment: An object with `start(seed, horizon)`.
         algorithm: Makes the learner.
         horizon: The number of rounds.
-        checkpoints: How many points of each curve to keep.
+        checkpoints: How many points of each curve to keep, or "log", or the rounds at which to keep them.
         class_regret: Whether to measure regret to the learner's own policy class as well.
+        comparator: "static" for regret to the best fixed policy, or "dynamic" for regret to each round's best mean. By
+            default the world chooses.
+        record: What else to keep: any of "pulls", "best_share", "simple_regret" and "measures".
 
     Example:
         >>> from bandit_lab.algorithms.uniform import Uniform
@@ -95,11 +107,18 @@ class OnlineTrial(Trial):
     environment: Environment
     algorithm: LearnerFactory
     horizon: PositiveCount
-    checkpoints: int = 1
+    checkpoints: Checkpoints = 1
     class_regret: bool = False
+    comparator: Annotated[str, OneOf(STATIC, DYNAMIC)] | None = None
+    record: tuple[str, ...] = ()
 
     protocols = ("online",)
     main_measure = "regret"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.checkpoints, int):
+            object.__setattr__(self, "checkpoints", checked_checkpoints(self.checkpoints))
+        object.__setattr__(self, "record", checked_record(self.record))
 
     @classmethod
     def from_config(cls, config: TrialConfig, environment: Any) -> Self | None:
@@ -108,7 +127,9 @@ class OnlineTrial(Trial):
         horizon = config.horizon or getattr(environment, "horizon", 0)
         require(horizon, "This environment has no horizon of its own. Give one, as in horizon=10000.")
         algorithm = learner_factory(config.algorithm, config.delay)
-        return cls(environment, algorithm, horizon, config.checkpoints, config.class_regret)
+        return cls(
+            environment, algorithm, horizon, config.checkpoints, config.class_regret, config.comparator, config.record
+        )
 
     def start(self, seed: int) -> Episode:
         """This `seed`'s `world`, its `problem`, and the learner that was `built` for it, ready to `play()`."""
@@ -122,21 +143,36 @@ class OnlineTrial(Trial):
 
         world = self.environment.start(seed, self.horizon)
         sizes = (world.n_actions, self.horizon, world.n_features, world.n_action_features, world.n_contexts)
-        problem = Problem(*sizes, world.mean_pool, seed=seed, make_policies=world.policies, make_sample=sample)
+        low, high = world.units
+        problem = Problem(
+            *sizes,
+            world.mean_pool,
+            seed=seed,
+            make_policies=world.policies,
+            make_sample=sample,
+            bounded_rewards=world.is_bounded,
+            noise_sd=world.noise_sd and world.noise_sd / (high - low),
+        )
         return Episode(world, problem, self.algorithm.build(problem))
 
     def facts(self, seed: int) -> Facts:
         world, _, built = self.start(seed)
         Count(high=MAX_ACTIONS).check("The number of actions", world.n_actions)
+        if MEASURES in self.record and not hasattr(built.core, "measures"):
+            warn("It has no `measures()`, so there are none to record.")
         return {
             "protocol": "online",
-            "comparator": comparator_named(world.comparator).name,
+            "comparator": comparator_named(world.comparator, self.comparator).name,
             "simulated": not hasattr(self.environment, "checksum"),
             "horizon": self.horizon,
             "checkpoints": checkpoints_of(self.horizon, self.checkpoints).tolist(),
-            "lanes": why_not_lanes(self.environment, world, built) is None,
+            "lanes": self._why_not_lanes(world, built) is None,
+            **({"actions": _action_labels(world)} if PULLS in self.record else {}),
             **built.facts(),
         }
+
+    def _why_not_lanes(self, world: World, built: BuiltLearner) -> str | None:
+        return "It is watched for `record`." if self.record else why_not_lanes(self.environment, world, built)
 
     @staticmethod
     def fewest_in_lanes(facts: Facts) -> int | None:
@@ -151,13 +187,24 @@ class OnlineTrial(Trial):
                 yield from self.run_in_lanes(seeds[done : done + WIDTH])
                 done += WIDTH
         for seed in seeds[done:]:
-            episode = self.start(seed)
-            yield from self._records([episode], self._tallies(episode.play(), [episode], itemgetter(0)), 1)
+            yield self._run_alone(self.start(seed))
+
+    def _run_alone(self, episode: Episode) -> Record:
+        def record_of(blocks: Iterator[PlayedBlock]) -> Record:
+            return self._records([episode], self._tallies(blocks, [episode], itemgetter(0)), 1)[0]
+
+        if not self.record:
+            return record_of(episode.play())
+        world, problem, built = episode
+        recorder = Recorder(self.record, checkpoints_of(self.horizon, self.checkpoints), world, built)
+        blocks = recorder.cut(world.blocks(self.horizon))
+        record = record_of(recorder.watch(play(built.learner, world, problem, built.needs_all_rewards, blocks)))
+        return record | {name: value for name, value in recorder.columns().items() if name not in record}
 
     def run_in_lanes(self, seeds: Sequence[int]) -> list[Record]:
         """The same records as `run` gives, for at most 32 seeds at once. Raises `NoLanes` if that cannot be."""
         seeds, episodes = tuple(seeds), [self.start(seeds[0])]
-        if reason := why_not_lanes(self.environment, episodes[0].world, episodes[0].built):
+        if reason := self._why_not_lanes(episodes[0].world, episodes[0].built):
             raise NoLanes(reason)
         in_lanes = draws_in_lanes(self.environment)
         if not (in_lanes and self._starts_alike):
@@ -184,7 +231,7 @@ class OnlineTrial(Trial):
             self.algorithm.build(
                 seedless := SeedlessProblem(*(getattr(problem, field.name) for field in fields(problem)))
             )
-            comparator_named(world.comparator).start(seedless)
+            comparator_named(world.comparator, self.comparator).start(seedless)
         except NoLanes:
             return False
         return not hasattr(built.core, "measures")
@@ -193,7 +240,7 @@ class OnlineTrial(Trial):
         self, blocks: Iterator[PlayedBlock], episodes: Sequence[Episode], join: Callable[[list], RegretTally]
     ) -> dict[str, RegretTally]:
         """Score the blocks as they are played. `join` makes one tally of each episode's own."""
-        comparator = comparator_named(episodes[0].world.comparator)
+        comparator = comparator_named(episodes[0].world.comparator, self.comparator)
         checkpoints = checkpoints_of(self.horizon, self.checkpoints)
 
         def start(make: Callable[[Problem], ComparatorReward], problems: list[Problem]) -> RegretTally:
@@ -206,7 +253,10 @@ class OnlineTrial(Trial):
         for played in blocks:
             block = played.block
             if comparator.needs_means and not block.means_are_known:
-                raise BanditError(f"Regret to the {comparator.name} needs the means. Give each Block its `means`.")
+                raise BanditError(
+                    f"Regret to the {comparator.name} needs the means, which this world does not give. "
+                    "Use comparator=static or, in a world of your own, give each Block its `means`."
+                )
             if block.start == 0 and block.means_are_known:
                 # Where the rewards are their own means, one tally serves for both.
                 noiseless = block.means is block.rewards
@@ -222,26 +272,27 @@ class OnlineTrial(Trial):
         def by_seed(array: Floats) -> Floats:
             return np.ascontiguousarray((high - low) * np.asarray(array).reshape(len(array), -1).T[:count])
 
-        low, high = episodes[0].world.reward_range
-        rewards = low * self.horizon + by_seed(tallies["regret"].earned)[:, 0]
-        columns = {"rounds": [self.horizon] * count, "reward": rewards.tolist()}
-        for name, tally in tallies.items():
-            curves = by_seed(tally.regret)
+        low, high = episodes[0].world.units
+        rewards = low * checkpoints_of(self.horizon, self.checkpoints) + by_seed(tallies["regret"].reward)
+        columns: dict[str, list] = {"rounds": [self.horizon] * count}
+        for name, curves in {
+            "reward": rewards,
+            **{name: by_seed(each.regret) for name, each in tallies.items()},
+        }.items():
             columns |= {name: curves[:, -1].tolist(), f"{name}_curve": list(curves)}
         measures = itertools.cycle([episode.built.measures() for episode in episodes])
         return [next(measures) | dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def decision_log(self, seed: int) -> DecisionLog:
         episode = self.start(seed)
-        world, digits = episode.world, len(str(episode.world.n_actions - 1))
+        world = episode.world
 
         def decisions(played: PlayedBlock) -> Decisions:
             rows = np.arange(len(played.actions))
-            rewards = in_own_units(played.block.rewards[rows, played.actions], world.reward_range)
+            rewards = in_own_units(played.block.rewards[rows, played.actions], world.units)
             return Decisions(played.block.rounds, rows, played.actions, rewards, played.propensities)
 
-        # The zeros in front make the labels sort as their numbers do.
-        labels = world.action_labels or [f"{action:0{digits}}" for action in range(world.n_actions)]
+        labels = _action_labels(world)
         return DecisionLog(episode.built.core, labels, world.mean_pool is not None, map(decisions, episode.play()))
 
     @staticmethod
@@ -250,9 +301,35 @@ class OnlineTrial(Trial):
 
     @staticmethod
     def summary_columns(stored: StoredTrials) -> Row:
-        columns = {name: stored.trials[name].to_numpy() for name in ("rounds", *_MEASURES) if name in stored.trials}
-        row, regret = {"rounds": columns.pop("rounds").mean()}, columns["regret"]
-        for name, values in columns.items():
-            row |= interval_columns(name, stats.mean(values))
+        trials, regret = stored.trials, stored.trials["regret"].to_numpy()
+        row = {"rounds": trials["rounds"].mean()} | mean_columns(stored, (name for name in _MEASURES if name in trials))
         row |= zip(_QUANTILES, np.quantile(regret, list(_QUANTILES.values())), strict=True)
-        return row | {"regret_max": regret.max()} | OnlineTrial.common_columns(stored.facts)
+        row |= {"regret_max": regret.max()} | OnlineTrial.common_columns(stored.facts)
+        elsewhere = {"seed", *row, *_pulls_columns(stored.facts)}
+        return row | mean_columns(stored, (name for name in trials if name not in elsewhere))
+
+    @staticmethod
+    def rows(table: str, stored: StoredTrials) -> list[Row]:
+        columns = _pulls_columns(stored.facts) if table == PULLS else {}
+        means = {action: stats.mean(stored.trials[name]) for name, action in columns.items()}
+        return [
+            {"action": action, PULLS: mean, "low": low, "high": high} for action, (mean, low, high) in means.items()
+        ]
+
+    @staticmethod
+    def scores(stored: StoredTrials) -> Scores:
+        trials = stored.trials.set_index("seed")
+        # Where the rewards are their own means, the two are one, and it has the plainer name.
+        differs = "pseudo_regret" in trials and not trials["pseudo_regret"].equals(trials["regret"])
+        return Scores(name := "pseudo_regret" if differs else "regret", trials[name])
+
+
+def _pulls_columns(facts: Facts) -> dict[str, str]:
+    """The label of the action that each column of pulls counts."""
+    return {f"{PULLS}_{at}": action for at, action in enumerate(facts.get("actions", ()))}
+
+
+def own_measures(stored: StoredTrials) -> list[str]:
+    """The columns that came from the learner's `measures()`."""
+    others = {"seed", "rounds", *_MEASURES, *stored.config.record, *_pulls_columns(stored.facts)}
+    return [name for name in stored.trials if name not in others]

@@ -1,41 +1,35 @@
 """Adds up a trial's regret from the decisions that the loop recorded."""
 
-import functools
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from bandit_lab.compiler import jit
-from bandit_lab.core.arrays import Floats, Ids, Ints, ints, read_only
+from bandit_lab.core.arrays import Floats, Ids, Ints
 from bandit_lab.environments.world import CheckedBlock
 from bandit_lab.protocols.comparators import ComparatorReward
 from bandit_lab.protocols.online import PlayedBlock
 
 
-@functools.lru_cache(maxsize=16)
-def checkpoints_of(horizon: int, count: int) -> Ints:
-    """Evenly spaced round counts, the last of which is the horizon."""
-    count = min(count, horizon)
-    return read_only(ints([-(-horizon * step // count) for step in range(1, count + 1)]))
-
-
 @jit.compiled
 class RegretTally(NamedTuple):
-    """The learner's total reward, and its regret to one comparator at each checkpoint."""
+    """The learner's total reward, and its regret to one comparator, at each checkpoint."""
 
     comparator: ComparatorReward
     checkpoints: Ints
     earned: Floats
+    """So far."""
+    reward: Floats
     regret: Floats
 
     @classmethod
     def start(cls, comparator: ComparatorReward, checkpoints: Ints) -> Self:
-        return cls(comparator, checkpoints, np.zeros(1), np.zeros(len(checkpoints)))
+        return cls(comparator, checkpoints, np.zeros(1), np.zeros(len(checkpoints)), np.zeros(len(checkpoints)))
 
 
 def add_block(tally: RegretTally, played: PlayedBlock, payoffs: Floats) -> None:
     """`payoffs` are the block's rewards or, for pseudo-regret, its means."""
-    jit.call(_add_rounds, tally, played.block, payoffs, played.actions, unroll=played.block.rounds.is_tiny)
+    jit.call(_add_rounds, tally, played.block, payoffs, played.actions, unroll=played.block.unrolls)
 
 
 def _add_rounds(tally: RegretTally, block: CheckedBlock, payoffs: Floats, actions: Ids) -> None:
@@ -47,6 +41,6 @@ def _add_rounds(tally: RegretTally, block: CheckedBlock, payoffs: Floats, action
         tally.comparator.add(round, payoffs[i], block.means[i])
         earned += payoffs[i, actions[i]]
         if block.start + i + 1 == tally.checkpoints[due]:
-            tally.regret[due] = tally.comparator.total() - earned
+            tally.reward[due], tally.regret[due] = earned, tally.comparator.total() - earned
             due += 1
     tally.earned[0] = earned

@@ -16,9 +16,9 @@ from bandit_lab.errors import require
 from bandit_lab.logs.log import Log, LogInfo
 from bandit_lab.policies.clusters import clusters
 from bandit_lab.protocols.buckets import BUCKETS, SUM_COLUMNS, UNIT_COLUMNS, BucketTally
+from bandit_lab.protocols.checkpoints import Checkpoints, checkpoints_of
 from bandit_lab.protocols.ectr import bucket_values, ectr_row
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory, learner_factory
-from bandit_lab.protocols.regret import checkpoints_of
 from bandit_lab.protocols.replay import LEARNING, Replay, ReplayedBlock, replay
 from bandit_lab.protocols.trial import (
     DecisionLog,
@@ -26,6 +26,7 @@ from bandit_lab.protocols.trial import (
     Facts,
     Record,
     Row,
+    Scores,
     StoredTrials,
     Trial,
     TrialConfig,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FEW_EVENTS = 30
+_COUNTS = ("rounds", "events", "rejected", "skipped", "reward")
 
 
 class ReplayTrial(Trial):
@@ -44,7 +46,7 @@ class ReplayTrial(Trial):
     main_measure = "value"
 
     def __init__(
-        self, log: Log, algorithm: LearnerFactory, horizon: int | None, options: Replay, checkpoints: int = 1
+        self, log: Log, algorithm: LearnerFactory, horizon: int | None, options: Replay, checkpoints: Checkpoints = 1
     ) -> None:
         self.log, self.algorithm, self.options = log.opened(), algorithm, options
         self.info = self.log.describe()
@@ -58,6 +60,8 @@ class ReplayTrial(Trial):
     def from_config(cls, config: TrialConfig, environment: Any) -> Self | None:
         if config.algorithm is None or not isinstance(environment, Log):
             return None
+        require(not config.comparator, "A log has no regret, so it takes no `comparator`.")
+        require(not config.record, "`record` is for simulated worlds and tables. On a log, use export_logs.")
         algorithm = learner_factory(config.algorithm, config.delay)
         return cls(environment, algorithm, config.horizon, config.replay, config.checkpoints)
 
@@ -158,8 +162,18 @@ class ReplayTrial(Trial):
     @staticmethod
     def summary_columns(stored: StoredTrials) -> Row:
         # These means get no intervals, because seeds that share a real log also share its luck.
-        row = {name: stored.trials[name].mean() for name in ("rounds", "events", "rejected", "skipped", "reward")}
-        return row | interval_columns("value", _learning_value(stored)) | {"simulated": stored.facts["simulated"]}
+        row = {name: stored.trials[name].mean() for name in _COUNTS}
+        row |= interval_columns("value", _learning_value(stored))
+        standard = {"seed", *_COUNTS, *ReplayTrial.derived_columns(stored)}
+        row |= {name: values.mean() for name, values in ReplayTrial.trial_table(stored).items() if name not in standard}
+        return row | {"simulated": stored.facts["simulated"]}
+
+    @staticmethod
+    def scores(stored: StoredTrials) -> Scores:
+        worst, best = stored.facts["reward_range"]
+        name = "learning_value" if stored.config.replay.learning else "deployment_value"
+        values = ReplayTrial.derived_columns(stored)[name].set_axis(stored.trials["seed"])
+        return Scores(name, values, 1 if best < worst else -1)
 
     @staticmethod
     def rows(table: str, stored: StoredTrials) -> list[Row]:

@@ -1,7 +1,7 @@
 """What the runner and the analysis know of a kind of trial."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from bandit_lab import stats
 from bandit_lab.core.arrays import Floats, Ids, Ints
 from bandit_lab.core.components import Component
 from bandit_lab.core.rounds import Rounds
+from bandit_lab.protocols.checkpoints import Checkpoints, checked_checkpoints
 from bandit_lab.protocols.delay import Delay
 from bandit_lab.protocols.replay import Replay
 
@@ -36,15 +37,18 @@ class TrialConfig:
     algorithm: Component | None
     measure: Component | None
     horizon: int | None
-    checkpoints: int
+    checkpoints: Checkpoints
     delay: Delay
     replay: Replay
     class_regret: bool
+    comparator: str | None = None
+    record: tuple[str, ...] = ()
 
     @classmethod
     def from_manifest(cls, spec: Mapping[str, Any]) -> Self:
         parsed: Any = {name: Component.parse(spec[name]) if name in spec else None for name in _COMPONENTS}
         parsed |= {"delay": Delay(**spec["delay"]), "replay": Replay(**spec["replay"])}
+        parsed |= {"checkpoints": checked_checkpoints(spec["checkpoints"]), "record": tuple(spec.get("record", ()))}
         return cls(**{**spec, **parsed})
 
     def for_manifest(self) -> dict[str, Any]:
@@ -62,6 +66,15 @@ class StoredTrials(NamedTuple):
     trials: "pd.DataFrame"
     facts: Facts
     config: TrialConfig
+
+
+class Scores(NamedTuple):
+    """One number for each seed, by which settings are tuned and compared."""
+
+    measure: str
+    by_seed: "pd.Series"
+    sign: int = 1
+    """1 if lower is better, and −1 if higher is."""
 
 
 class Decisions(NamedTuple):
@@ -153,6 +166,11 @@ class Trial(ABC):
         return stats.mean(stored.trials[measure]) if measure in stored.trials else None
 
     @staticmethod
+    @abstractmethod
+    def scores(stored: StoredTrials) -> Scores:
+        """The least noisy measure of how well each trial went."""
+
+    @staticmethod
     def seeds_are_independent(facts: Facts) -> bool:
         """Whether the spread over seeds is all the noise that there is."""
         return True
@@ -164,6 +182,12 @@ class Trial(ABC):
 
 def interval_columns(name: str, estimate: stats.Estimate) -> Row:
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+
+
+def mean_columns(stored: StoredTrials, names: Iterable[str]) -> Row:
+    """The mean and the interval of each of these columns. A trial that lacks one is left out of it."""
+    estimates = {name: stats.mean(stored.trials[name].dropna()) for name in names}
+    return {key: value for name, each in estimates.items() for key, value in interval_columns(name, each).items()}
 
 
 def in_own_units(scaled: np.ndarray, reward_range: tuple[float, float]) -> np.ndarray:

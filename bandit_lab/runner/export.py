@@ -11,22 +11,20 @@ from bandit_lab.errors import warn
 from bandit_lab.protocols.kinds import build_trial
 from bandit_lab.protocols.trial import DecisionLog, Decisions
 from bandit_lab.runner.outputs import LOGS
-from bandit_lab.runner.study import Setting, Study
+from bandit_lab.runner.study import Setting
 
 
-def exported_trials(study: Study) -> dict[str, tuple[Setting, int]]:
-    """The name of each log that the study asks for, with its setting and seed."""
+def exported_trials(settings: list[Setting], count: int) -> dict[str, tuple[Setting, int]]:
+    """The name of the log of each setting's first `count` trials, with its setting and seed."""
     found: dict[str, tuple[Setting, int]] = {}
-    for index, setting in enumerate(study.settings):
+    for index, setting in enumerate(settings):
         label = re.sub(r"[^\w.]+", "_", str(setting.labels["algorithm"]))[:80]
-        found |= {
-            f"{LOGS}/{index}-{label}-seed{seed}.parquet": (setting, seed) for seed in setting.seeds[: study.export_logs]
-        }
+        found |= {f"{LOGS}/{index}-{label}-seed{seed}.parquet": (setting, seed) for seed in setting.seeds[:count]}
     return found
 
 
-def export_logs(study: Study, folder: Path) -> None:
-    for name, (setting, seed) in exported_trials(study).items():
+def export_logs(trials: dict[str, tuple[Setting, int]], folder: Path) -> None:
+    for name, (setting, seed) in trials.items():
         if log := build_trial(setting.config).decision_log(seed):
             (folder / LOGS).mkdir(exist_ok=True)
             _write(log, folder / name)

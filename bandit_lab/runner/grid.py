@@ -28,7 +28,7 @@ def flattened(grid: Mapping, prefix: str = "") -> Spec:
         depth = _NAMES_IN_A_PATH[names[0]]
         require(
             len(names) >= depth and names[depth - 1] not in ("name", TARGET),
-            f"grid.{path} must name a parameter. To compare algorithms, list them; for environments, use --multirun.",
+            f"grid.{path} must name a parameter. To compare algorithms, list them, and likewise for environments.",
         )
         flat[path] = [value.item() if hasattr(value, "dtype") and not value.shape else value for value in values]
     return flat
@@ -43,6 +43,11 @@ def points(grid: Spec, spec: Spec, algorithm: object) -> Iterator[tuple[Spec, Sp
         for path, value in zip(paths, values, strict=True):
             changed = _with(changed, path.replace(own, "algorithm.").split("."), value)
         yield changed, {columns[path]: _label(value) for path, value in zip(paths, values, strict=True)}
+
+
+def algorithms_labels(grid: Spec, algorithm: object) -> tuple[str, ...]:
+    """The labels that `points` gives to this algorithm's own parameters."""
+    return tuple(name for path, name in _column_names(grid).items() if path.startswith(f"algorithm.{algorithm}."))
 
 
 def _column_names(grid: Spec) -> dict[str, str]:

@@ -2,21 +2,25 @@
 
 import inspect
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from bandit_lab.compiler.origins import adopt, is_own
 from bandit_lab.core.components import TARGET, Spec, as_data
-from bandit_lab.core.parameters import Count, TrueOrFalse, as_plain_number
-from bandit_lab.core.presets import as_component, as_spec, label_of, labelled, merged, resolved
+from bandit_lab.core.parameters import Count, OneOf, TrueOrFalse, as_plain_number
+from bandit_lab.core.presets import as_component, as_spec, labelled, labelled_worlds, merged, resolved
 from bandit_lab.errors import BanditError, require, require_choice
+from bandit_lab.protocols.checkpoints import checked_checkpoints
+from bandit_lab.protocols.comparators import DYNAMIC, STATIC
 from bandit_lab.protocols.delay import Delay
+from bandit_lab.protocols.recording import checked_record
 from bandit_lab.protocols.replay import Replay
 from bandit_lab.protocols.trial import TrialConfig
-from bandit_lab.runner.grid import flattened, points
-from bandit_lab.runner.study import Backend, Setting, Study
+from bandit_lab.runner.grid import algorithms_labels, flattened, points
+from bandit_lab.runner.study import Backend, Setting, Study, Tuning
+from bandit_lab.runner.tuning import TUNING_OFFSET
 from bandit_lab.tables.streams import with_streams_stored
 
 Config = Mapping[str, Any]
@@ -28,15 +32,17 @@ CASE_DEFAULTS: Config = {
     "seeds": 20,
     "first_seed": 0,
     "repeats": 1,
+    "tune_seeds": 0,
     "checkpoints": 200,
     "delay": 0,
     "replay": {},
     "class_regret": False,
+    "comparator": None,
+    "record": (),
     "grid": {},
 }
 MAX_SETTINGS = 10_000
 MAX_SEEDS = 10_000_000
-MAX_CHECKPOINTS = 10_000
 
 
 def plan(config: Config, folder: Path) -> Study:
@@ -58,6 +64,7 @@ def plan(config: Config, folder: Path) -> Study:
         analysis=config.get("analysis"),
         export_logs=exported,
         fresh=TrueOrFalse().check("fresh", config.get("fresh", False)),
+        baseline=None if config.get("baseline") is None else str(config["baseline"]),
         as_written=as_data(config),
     )
 
@@ -66,6 +73,10 @@ def _section(config: Config, key: str) -> Spec:
     section = config.get(key) or {}
     require(isinstance(section, Mapping), f"{key} must hold further keys, as in {key}.<name>=..., not {section!r}.")
     return section
+
+
+def _is_set(value: object) -> bool:
+    return value is not None and not (isinstance(value, Mapping) and not value)
 
 
 def _settings(config: Config) -> Iterator[Setting]:
@@ -77,7 +88,7 @@ def _settings(config: Config) -> Iterator[Setting]:
             f"This study has several worlds, so `environment=` cannot replace one. Its cases: {', '.join(cases)}. "
             "Change one with cases.<case>.environment.<key>=..."
         )
-    users = {key: config[key] for key in CASE_DEFAULTS.keys() - {"grid", "replay"} if config.get(key) not in (None, {})}
+    users = {key: config[key] for key in CASE_DEFAULTS.keys() - {"grid", "replay"} if _is_set(config.get(key))}
     users_grid = flattened(_section(config, "grid"))
     for name, own in cases.items():
         case = merged(merged(CASE_DEFAULTS, _section(config, "every_case")), own)
@@ -90,40 +101,65 @@ def _settings(config: Config) -> Iterator[Setting]:
 
 
 def _settings_of_case(name: str, case: Config, users_grid: Config) -> Iterator[Setting]:
-    limits = {"seeds": Count(1, MAX_SEEDS), "repeats": Count(1, MAX_SEEDS), "first_seed": Count(0)}
+    limits = dict.fromkeys(("seeds", "repeats"), Count(1, MAX_SEEDS))
+    limits |= {"first_seed": Count(0), "tune_seeds": Count(0, MAX_SEEDS)}
     case = {**case, **{key: limit.check(key, case[key]) for key, limit in limits.items()}}
-    shared, count = _shared_by_case(case)
-    algorithms: dict = labelled(case["algorithm"]) if "algorithm" in shared else {None: None}
+    shared, wanted = _shared_by_case(case)
+    worlds: dict = _worlds(case["environment"]) if "environment" in wanted else {None: None}
+    algorithms: dict = labelled(case["algorithm"]) if "algorithm" in wanted else {None: None}
     for path in users_grid:
-        if path.startswith("algorithm.") and "algorithm" in shared:
+        if path.startswith("algorithm.") and "algorithm" in wanted:
             require_choice("algorithm in the grid", path.split(".")[1], algorithms)
-    for label, algorithm in algorithms.items():
-        for point, swept in points(case["grid"], shared | ({"algorithm": algorithm} if algorithm else {}), label):
-            environment = label_of("environment", point["environment"]) if "environment" in point else None
-            labels = {"case": name, "environment": environment, "algorithm": label, **swept}
-            yield Setting(labels, _trial_config(point), range(case["first_seed"], case["first_seed"] + count))
+    seeds = range(case["first_seed"], case["first_seed"] + case["repeats" if "seeds" in wanted else "seeds"])
+    tuning_seeds = range(seeds.start + TUNING_OFFSET, seeds.start + TUNING_OFFSET + case["tune_seeds"])
+    for (world, environment), (label, algorithm) in itertools.product(worlds.items(), algorithms.items()):
+        components = {key: spec for key, spec in (("environment", environment), ("algorithm", algorithm)) if spec}
+        grid = _grid_of_world(case["grid"], world, worlds)
+        own = algorithms_labels(grid, label)
+        for point, swept in points(grid, shared | components, label):
+            labels = {"case": name, "environment": world, "algorithm": label, **swept}
+            contest = tuple(value for key, value in labels.items() if key not in own)
+            tuning = Tuning(contest, own, tuning_seeds) if own and tuning_seeds else None
+            yield Setting(labels, _trial_config(point), seeds, tuning)
 
 
-def _shared_by_case(case: Config) -> tuple[Spec, int]:
-    """The keys that all of a case's settings start from, and the number of trials of each.
+def _shared_by_case(case: Config) -> tuple[Spec, Collection[str]]:
+    """The keys that all of a case's settings start from, and what else its trials take.
 
     A measurement that takes `seeds` uses them itself, and is run `repeats` times.
     """
-    shared = {key: case[key] for key in ("horizon", "checkpoints", "delay", "replay", "class_regret")}
-    wanted: Any = ("environment", "algorithm")
-    if case["measure"]:
-        shared["measure"] = measure = resolved(as_spec("measurement", case["measure"]))
-        wanted = inspect.signature(measure[TARGET]).parameters.keys() - measure.keys()
-        shared["horizon"] = shared["horizon"] if "horizon" in wanted else None
-        measure |= {"seeds": case["seeds"]} if "seeds" in wanted else {}
-    if "environment" in wanted:
-        advice = "Name an environment or a study, as in environment=switching. See bandit-lab --help."
-        require(case["environment"], advice)
-        environment = as_spec("environment", case["environment"])
-        is_built_in = is_own(as_data(environment[TARGET]).rpartition(".")[0])
-        shared["environment"] = with_streams_stored(environment) if is_built_in else environment
-    shared |= {"algorithm": None} if "algorithm" in wanted else {}
-    return shared, case["repeats" if "seeds" in wanted else "seeds"]
+    keys = ("horizon", "checkpoints", "delay", "replay", "class_regret", "comparator", "record")
+    shared = {key: case[key] for key in keys}
+    if not case["measure"]:
+        return shared, ("environment", "algorithm")
+    for key in ("comparator", "record"):
+        require(not case[key], f"This study makes measurements of its own, so it takes no `{key}`.")
+    shared["measure"] = measure = resolved(as_spec("measurement", case["measure"]))
+    wanted = inspect.signature(measure[TARGET]).parameters.keys() - measure.keys()
+    shared["horizon"] = shared["horizon"] if "horizon" in wanted else None
+    measure |= {"seeds": case["seeds"]} if "seeds" in wanted else {}
+    return shared, wanted
+
+
+def _worlds(environments: object) -> dict[str, Spec]:
+    require(environments, "Name an environment or a study, as in environment=switching. See bandit-lab --help.")
+    return {
+        label: with_streams_stored(spec) if is_own(as_data(spec[TARGET]).rpartition(".")[0]) else spec
+        for label, spec in labelled_worlds(environments).items()
+    }
+
+
+def _grid_of_world(grid: Spec, world: str, worlds: Mapping[str, Spec]) -> Spec:
+    """Among several worlds, a parameter is swept in those that have it. One that none has is refused later."""
+
+    def is_swept(path: str) -> bool:
+        if len(worlds) == 1 or not path.startswith("environment."):
+            return True
+        targets = {label: as_component("environment", spec).target for label, spec in worlds.items()}
+        takers = [label for label in worlds if path.split(".")[1] in inspect.signature(targets[label]).parameters]
+        return world in takers or not takers
+
+    return {path: values for path, values in grid.items() if is_swept(path)}
 
 
 def _trial_config(point: Config) -> TrialConfig:
@@ -141,10 +177,12 @@ def _trial_config(point: Config) -> TrialConfig:
         algorithm,
         measure,
         None if point["horizon"] is None else Count().check("horizon", point["horizon"]),
-        Count(high=MAX_CHECKPOINTS).check("checkpoints", point["checkpoints"]),
+        checked_checkpoints(point["checkpoints"]),
         _options("delay", Delay, delay),
         _options("replay", Replay, point["replay"]),
         TrueOrFalse().check("class_regret", point["class_regret"]),
+        point["comparator"] and OneOf(STATIC, DYNAMIC).check("comparator", point["comparator"]),
+        checked_record(point["record"]),
     )
 
 

@@ -6,7 +6,7 @@ import itertools
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,18 @@ from bandit_lab.compiler.fingerprint import digest, library_stamp
 from bandit_lab.core.components import as_data
 from bandit_lab.errors import BanditError, collecting_notes, require
 from bandit_lab.protocols.kinds import build_trial, kind_of
-from bandit_lab.protocols.trial import Facts
+from bandit_lab.protocols.trial import Facts, Scores, StoredTrials
 from bandit_lab.runner import store
 from bandit_lab.runner.batches import Batch, Origin, Outcome, data_checksum
 from bandit_lab.runner.dependencies import Code, Dependencies, portable
+from bandit_lab.runner.export import exported_trials
 from bandit_lab.runner.failures import Failures, describe_error
 from bandit_lab.runner.outputs import Outputs
 from bandit_lab.runner.provenance import describe_installation
 from bandit_lab.runner.shipping import Parcel
 from bandit_lab.runner.splitting import split
 from bandit_lab.runner.study import Backend, Setting, Study
+from bandit_lab.runner.tuning import choose
 from bandit_lab.runner.watching import WRITTEN, Seen, watching
 from bandit_lab.runner.workers import run_batches
 from bandit_lab.tables.files import find_files
@@ -34,6 +36,7 @@ from bandit_lab.tables.table import table_paths
 
 # A cluster may grow, so its batches are sized for at least this many workers.
 MIN_CLUSTER_SIZE = 32
+_KEPT_OF_A_CANDIDATE = ("labels", "tuned", "key", "batches", "first_seed", "seeds")
 DATA_CHANGED = (
     "The data changed during the run, so the run stopped. No trial that saw the new data was stored. "
     "Run again on a copy that nothing is writing to."
@@ -74,7 +77,12 @@ class CheckedSetting:
             "spec": as_data(self.setting.config.for_manifest()),
             "facts": self.facts,
             "notes": self.notes,
+            **({"tuned": list(self.setting.tuning.labels)} if self.setting.tuning else {}),
         }
+
+    def for_tuning(self) -> "CheckedSetting":
+        assert self.setting.tuning
+        return replace(self, setting=replace(self.setting, seeds=self.setting.tuning.seeds))
 
 
 class Run:
@@ -82,6 +90,7 @@ class Run:
 
     def __init__(self, study: Study) -> None:
         self.study, self.computed, self.failures = study, 0, Failures()
+        self._planned = 0
         self._code: dict[tuple, Code] = {}
         self._trials: dict[str, SharedTrials] = {}
         self._seen = Seen()
@@ -89,7 +98,13 @@ class Run:
         # All the code is examined before any of it runs, since running it can change the user's globals.
         outputs = Outputs(study.folder).replaceable()
         dependencies = [Dependencies(setting.config, self._code, outputs) for setting in study.settings]
-        self.settings = list(map(self._checked, study.settings, dependencies))
+        rivals = defaultdict(list)
+        for place, checked in enumerate(map(self._checked, study.settings, dependencies)):
+            rivals[checked.setting.tuning or place].append(checked)
+        self._rivals: list[list[CheckedSetting]] = list(rivals.values())
+        self._tuning: list[dict[str, Any]] = []
+        self.settings = [each[0] for each in self._rivals]
+        """Those to be scored. Until an algorithm has been tuned, the first point of its grid stands for the winner."""
 
     def _checked(self, setting: Setting, dependencies: Dependencies) -> CheckedSetting:
         """Building a setting's first learner finds a bad parameter before any trial starts."""
@@ -116,6 +131,9 @@ class Run:
         self._seen.may_change |= seen.may_change
         self._seen.checksums |= seen.checksums
         trials.dependencies.learn(seen, self._seen)
+
+    def exported_trials(self) -> dict[str, tuple[Setting, int]]:
+        return exported_trials([each.setting for each in self.settings], self.study.export_logs)
 
     def inputs(self) -> set[Path]:
         """The files that the trials are known to read."""
@@ -146,6 +164,7 @@ class Run:
         return {
             "config": config,
             "cells": [checked.for_manifest() for checked in self.settings],
+            **({"tuning": self._tuning} if self._tuning else {}),
             "files_read": {
                 portable(path): each for path, each in self._files_read().items() if path not in recorded_elsewhere
             },
@@ -155,22 +174,46 @@ class Run:
 
     def compute(self, progress: bool) -> None:
         self._find_stored()
-        batches = self._batches()
-        parcels = [Parcel(each.setting.config, each.trials.dependencies.code.imported_late) for each in self.settings]
+        if candidates := [each.for_tuning() for rivals in self._rivals for each in rivals if each.setting.tuning]:
+            self._compute(candidates, "tuning", progress)
+            self.settings = [winner for rivals in self._rivals for winner in self._winner(rivals)]
+        self._compute(self.settings, "trials", progress)
+
+    def _winner(self, rivals: list[CheckedSetting]) -> list[CheckedSetting]:
+        """There is none if all their trials failed."""
+        if not rivals[0].setting.tuning:
+            return rivals
+        candidates = [each.for_tuning() for each in rivals]
+        outcomes = choose([each.setting for each in candidates], list(map(self._scores, candidates)))
+        for each, outcome in zip(candidates, outcomes, strict=True):
+            entry = each.for_manifest()
+            self._tuning.append({key: entry[key] for key in _KEPT_OF_A_CANDIDATE} | outcome)
+        return [each for each, outcome in zip(rivals, outcomes, strict=True) if outcome["chosen"]]
+
+    def _scores(self, checked: CheckedSetting) -> Scores | None:
+        trials = store.read(self.study.folder, checked.for_manifest()).to_pandas(use_threads=False)
+        if len(trials) < len(checked.setting.seeds):
+            return None
+        return kind_of(checked.facts).scores(StoredTrials(trials, checked.facts, checked.setting.config))
+
+    def _compute(self, settings: list[CheckedSetting], description: str, progress: bool) -> None:
+        self._planned += sum(len(each.setting.seeds) for each in settings)
+        batches = self._batches(settings)
+        parcels = [Parcel(each.setting.config, each.trials.dependencies.code.imported_late) for each in settings]
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=Console(stderr=True), disable=not (progress and batches)) as bar:
-            counter = bar.add_task("trials", total=sum(len(batch.seeds) for batch in batches))
-            for outcome in run_batches(batches, parcels, self.study.backend, self._looks_short(batches)):
-                self._store(outcome)
+            counter = bar.add_task(description, total=sum(len(batch.seeds) for batch in batches))
+            for outcome in run_batches(batches, parcels, self.study.backend, self._looks_short(settings, batches)):
+                self._store(settings[outcome.setting], outcome)
                 bar.advance(counter, len(outcome.seeds))
 
-    def _looks_short(self, batches: list[Batch]) -> bool:
+    def _looks_short(self, settings: list[CheckedSetting], batches: list[Batch]) -> bool:
         """Whether all the work would fit in one batch. The user's own code always gets the workers."""
         if self.study.backend != Backend() or not all(
             each.dependencies.code.is_built_in for each in self._trials.values()
         ):
             return False
-        sizes = [kind_of(each.facts).batch_size(each.facts) if "horizon" in each.facts else 0 for each in self.settings]
+        sizes = [kind_of(each.facts).batch_size(each.facts) if "horizon" in each.facts else 0 for each in settings]
         return all(sizes) and sum(len(batch.seeds) / sizes[batch.setting] for batch in batches) <= 1
 
     def discard_superseded(self) -> None:
@@ -189,10 +232,10 @@ class Run:
                 elif trials.dependencies.accepts(record):
                     trials.seeds_of[name] = store.seeds_in(self.study.folder, key, name)
 
-    def _batches(self) -> list[Batch]:
+    def _batches(self, settings: list[CheckedSetting]) -> list[Batch]:
         backend = self.study.backend
         workers = max(backend.workers, MIN_CLUSTER_SIZE) if backend.address else backend.workers
-        share, origin = workers / len(self.settings), Origin.here(not backend.address)
+        share, origin = workers / max(len(settings), 1), Origin.here(not backend.address)
         planned: dict[str, set[int]] = defaultdict(set)
 
         def of_setting(index: int, checked: CheckedSetting) -> Iterator[Batch]:
@@ -204,11 +247,10 @@ class Run:
             )
 
         # Taking the settings in turn lets workers compile different learners at once.
-        turns = itertools.zip_longest(*itertools.starmap(of_setting, enumerate(self.settings)))
+        turns = itertools.zip_longest(*itertools.starmap(of_setting, enumerate(settings)))
         return [batch for turn in turns for batch in turn if batch]
 
-    def _store(self, outcome: Outcome) -> None:
-        checked = self.settings[outcome.setting]
+    def _store(self, checked: CheckedSetting, outcome: Outcome) -> None:
         require(not outcome.data_changed, DATA_CHANGED)
         self._learn(checked.trials, outcome.seen)
         if outcome.file:
@@ -221,8 +263,7 @@ class Run:
         self.failures.untried += len(outcome.seeds) - outcome.finished - len(outcome.failures)
 
     def failure(self) -> BanditError | None:
-        trials = sum(len(setting.seeds) for setting in self.study.settings)
-        return BanditError(self.failures.describe(trials)) if self.failures else None
+        return BanditError(self.failures.describe(self._planned)) if self.failures else None
 
     def require_same_data(self) -> None:
         for checked in self.settings:

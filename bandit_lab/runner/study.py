@@ -11,6 +11,17 @@ from bandit_lab.protocols.trial import TrialConfig
 
 
 @dataclass(frozen=True)
+class Tuning:
+    """Settings that have an equal one are rivals, and only the best of them is scored."""
+
+    contest: tuple
+    """Tells apart the algorithms and the worlds."""
+    labels: tuple[str, ...]
+    """Those of the algorithm's swept parameters."""
+    seeds: range
+
+
+@dataclass(frozen=True)
 class Setting:
     """One algorithm in one environment at one point of the grid, to be run under many seeds."""
 
@@ -18,6 +29,7 @@ class Setting:
     """What the tables say of it: `case`, `environment`, `algorithm` and each swept parameter."""
     config: TrialConfig
     seeds: range
+    tuning: Tuning | None = None
 
     def __str__(self) -> str:
         return ", ".join(f"{key}={value}" for key, value in self.labels.items() if value is not None)
@@ -52,5 +64,7 @@ class Study:
     export_logs: int
     fresh: bool
     """Whether to ignore the trials that are stored."""
+    baseline: str | None
+    """The label of the algorithm that the others are compared with."""
     as_written: dict[str, Any]
     """The config, which goes into the manifest so that the run can be repeated."""

@@ -4,3 +4,4 @@ lints:
   alpha: 0.5
   regularization: 1.0
   shared: null
+  initial_reward: 0.0

@@ -4,3 +4,4 @@ linucb_hybrid:
   alpha: 0.5
   regularization: 1.0
   epsilon: 0.0
+  initial_reward: 0.0

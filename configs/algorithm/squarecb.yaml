@@ -4,3 +4,4 @@ squarecb:
   gamma: 10.0
   regularization: 1.0
   shared: null
+  initial_reward: 0.0

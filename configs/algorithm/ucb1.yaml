@@ -3,3 +3,4 @@ ucb1:
   _target_: bandit_lab.algorithms.ucb1.UCB1
   alpha: null
   segmented: false
+  window: null

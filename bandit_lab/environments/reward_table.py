@@ -1,0 +1,167 @@
+"""A table with a column of rewards for each action, as a bandit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bandit_lab.core.arrays import Floats, Ints, read_only
+from bandit_lab.core.limits import MAX_ACTIONS
+from bandit_lab.core.parameters import Flag, checked_range, validated
+from bandit_lab.core.problem import constants
+from bandit_lab.environments.tabular import dialect_of, read_once, require_room, shuffled_passes
+from bandit_lab.environments.world import UNBOUNDED, Block, World
+from bandit_lab.errors import BanditError, MissingParameters, require, warn
+from bandit_lab.policies.features import stumps
+from bandit_lab.tables.encoder_fitter import EncoderFitter
+from bandit_lab.tables.names import as_names, some
+from bandit_lab.tables.parts import data_checksum
+from bandit_lab.tables.rows import BadRows, Rows
+from bandit_lab.tables.source import Expected
+from bandit_lab.tables.streams import store_streams
+from bandit_lab.tables.table import Table, table_paths
+
+_NOT_AN_ACTION = "If the column is not an action, list it under `ignore` or `features`."
+# Rewards are unlikely to rise, or to be all different and whole, for so many rows on end.
+_ROWS_THAT_SHOW_AN_ID = 20
+
+
+class Payoffs(NamedTuple):
+    rewards: Floats
+    """Indexed by row and action."""
+    contexts: Floats | None
+    actions: tuple[str, ...]
+    reward_range: tuple[float, float]
+
+
+@validated
+@dataclass(frozen=True)
+class RewardTable:
+    """Each row is a round, and says what every action would earn in it. A horizon past the last row starts again.
+
+    Regret is to the best column or, if there are features, to the best of some random stumps.
+
+    Args:
+        path: A file, a folder, a glob or a list of them; or a table of pandas, polars, DuckDB or pyarrow.
+        actions: The columns of rewards. By default, all but those under `features` and `ignore`.
+        features: The columns of the context. By default there is none.
+        ignore: Columns that are neither, such as an id or a date.
+        shuffle: Whether each seed plays the rows in an order of its own. By default they come as in the file.
+        reward_range: The least and the greatest possible reward. By default it is [0, 1] if all the rewards lie there,
+            and otherwise they count as unbounded.
+        categorical: Features whose numbers are names, such as postcodes.
+        encoding: The encoding of delimited text, such as `cp1252`.
+        separator: The character between the fields of delimited text. By default the first rows decide.
+        decimal_comma: Whether `1,234` is a little over one. By default the file's other numbers decide.
+        header: False if the first row is data. The columns are then named `0`, `1` and so on.
+        sheet: The name of a workbook's sheet. By default it is the first.
+        skip_bad_rows: Whether to count and skip bad rows, instead of stopping at the first.
+    """
+
+    path: Any = None
+    actions: Sequence[str] | None = None
+    features: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    shuffle: Flag = False
+    reward_range: Sequence[float] | None = None
+    categorical: Sequence[str] = ()
+    encoding: str = "utf-8"
+    separator: str | None = None
+    decimal_comma: bool | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    skip_bad_rows: bool = False
+
+    def __post_init__(self) -> None:
+        if self.path is None:
+            raise MissingParameters("Name the table of rewards with", {"path": "FILE"})
+        store_streams(self)
+
+    @property
+    def horizon(self) -> int:
+        return len(read_once(self, _read).rewards)
+
+    def checksum(self) -> str:
+        return data_checksum(*table_paths(vars(self)))
+
+    def start(self, seed: int, horizon: int) -> World:
+        rewards, contexts, actions, reward_range = read_once(self, _read)
+        rows_of = shuffled_passes(seed, len(rewards)) if self.shuffle else lambda t: t % len(rewards)
+        if horizon > len(rewards):
+            warn(f"The horizon is longer than the table's {len(rewards):,} rows, so they are played again.")
+
+        def block(t: Ints) -> Block:
+            rows = rows_of(t)
+            return Block(rewards[rows]) if contexts is None else Block(rewards[rows], contexts=contexts[rows])
+
+        n_features, policies = (1, constants) if contexts is None else (contexts.shape[1], stumps)
+        return World(
+            len(actions), block, n_features, policies=policies, reward_range=reward_range, action_labels=actions
+        )
+
+
+def _read(source: RewardTable) -> Payoffs:
+    named = None if source.actions is None else as_names(source.actions)
+    ignored, categorical = as_names(source.ignore), as_names(source.categorical)
+    expected = Expected([*(named or ()), *as_names(source.features)], categorical, [*categorical, *ignored])
+    table, bad = Table(source.path, expected, dialect_of(source)), BadRows(source.skip_bad_rows)
+    features = table.feature_columns(as_names(source.features), ignored, categorical)
+    actions = table.feature_columns(named, [*features, *ignored])
+    if named is None:
+        places = {name: place for place, name in enumerate(table.header.names)}
+        actions.sort(key=lambda name: places.get(name, len(places)))
+    require(1 < len(actions) <= MAX_ACTIONS, f"{table.name} needs from 2 to {MAX_ACTIONS:,} columns of rewards.")
+    both = [name for name in actions if any(table.same_column(name, feature) for feature in features)]
+    require(not both, f"{some(both)} cannot be both an action and a feature.")
+    declared = None if source.reward_range is None else checked_range(source.reward_range, may_be_infinite=True)
+    fitter, blocks, parts, size = EncoderFitter(table, features, categorical), [], [], 0
+    for rows in table.blocks([*actions, *features], bad):
+        values, usable = _rewards_in(rows, actions, declared or UNBOUNDED, bad)
+        require_room(table, (size := size + int(usable.sum())) * (len(actions) + len(features)))
+        parts.append(values[usable])
+        if features:
+            blocks.append(rows := rows.where(usable))
+            fitter.add(rows)
+    table.require_rows(size, bad)
+    rewards, contexts, notes = np.concatenate(parts), None, list[str]()
+    if named is None:
+        _refuse_ids(table.name, actions, rewards)
+    if features:
+        encoder, notes = fitter.encoder(lambda: blocks)
+        require_room(table, size * len(encoder.names))
+        contexts = read_only(np.concatenate([encoder.encode_rows(rows) for rows in blocks]))
+    for note in (*table.notes([*actions, *features]), *bad.notes(), *notes):
+        warn(note)
+    seen = (0.0, 1.0) if 0 <= rewards.min() <= rewards.max() <= 1 else UNBOUNDED
+    return Payoffs(read_only(rewards), contexts, tuple(actions), declared or seen)
+
+
+def _rewards_in(rows: Rows, actions: list[str], limits: tuple[float, float], bad: BadRows) -> tuple[Floats, np.ndarray]:
+    """The rewards of a block, and which of its rows have a good one for every action."""
+    rewards, usable = np.empty((len(rows), len(actions))), np.ones(len(rows), bool)
+    for at, name in enumerate(actions):
+        values, unreadable = rows.numbers(name)
+        if ambiguity := rows.ambiguity(name, unreadable):
+            raise BanditError(ambiguity)
+        outside = (values < limits[0]) | (values > limits[1])
+        for wrong, complaint in ((~np.isfinite(values), "is not a reward"), (outside, "is outside reward_range")):
+            if (wrong := wrong & usable).any():
+                advice = _NOT_AN_ACTION if wrong.mean() > 0.5 else ""
+                bad.reject(rows.fault(wrong, name, complaint), int(wrong.sum()), len(rows), advice)
+                usable &= ~wrong
+        rewards[:, at] = values
+    return rewards, usable
+
+
+def _refuse_ids(source: str, actions: list[str], rewards: Floats) -> None:
+    """A column of ids or times would be taken for the best action."""
+    for name, values in zip(actions, rewards.T, strict=True) if len(rewards) >= _ROWS_THAT_SHOW_AN_ID else ():
+        if (values == values.round()).all() and values.max() > 1:
+            rises = (np.diff(values) >= 0).all() and values[-1] > values[0]
+            counts_rows = np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1
+            require(
+                not (rises or counts_rows),
+                f"{source}, column {name!r} looks like an id or a time. {_NOT_AN_ACTION} "
+                "If it is one, name the columns of rewards under `actions`.",
+            )
