@@ -89,9 +89,9 @@ def _with_intervals_joined(columns: list[list[str]]) -> list[list[str]]:
     return joined
 
 
-def tabular(columns: Sequence[Column], footnote: str = "") -> str:
+def tabular(columns: Sequence[Column], footnote: str = "", width: float = PAGE_WIDTH) -> str:
     """One `tabular`, with others inside it if there are several parts or a footnote."""
-    parts = list(map(_booktabs, _parts(columns)))
+    parts = list(map(_booktabs, _parts(columns, width)))
     if footnote:
         parts.append(rf"\parbox{{{PAGE_WIDTH / 2.2:.0f}em}}{{\raggedright\footnotesize {footnote}}}" + "\n")
     if len(parts) == 1:
@@ -99,17 +99,17 @@ def tabular(columns: Sequence[Column], footnote: str = "") -> str:
     return "\\begin{tabular}{@{}l@{}}\n" + "\\\\ \\addlinespace\n".join(parts) + "\\end{tabular}\n"
 
 
-def _parts(columns: Sequence[Column]) -> Iterator[list[Column]]:
+def _parts(columns: Sequence[Column], width: float) -> Iterator[list[Column]]:
     """Each part repeats the first columns, as many as tell the rows apart and leave room for more."""
     keys = list(columns[:1])
     for column in columns[1:]:
         rows = list(zip(*(key.cells for key in keys), strict=True))
-        if len(set(rows)) == len(rows) or sum(each.width for each in (*keys, column)) > 0.7 * PAGE_WIDTH:
+        if len(set(rows)) == len(rows) or sum(each.width for each in (*keys, column)) > 0.7 * width:
             break
         keys.append(column)
     part = list(keys)
     for column in columns[len(keys) :]:
-        if len(part) > len(keys) and sum(each.width for each in (*part, column)) > PAGE_WIDTH:
+        if len(part) > len(keys) and sum(each.width for each in (*part, column)) > width:
             yield part
             part = list(keys)
         part.append(column)

@@ -19,12 +19,14 @@ from bandit_lab.analysis.plots import SCALES, clearest_measure, plot_regret
 from bandit_lab.analysis.report import UNDATED_PDF, Report, render
 from bandit_lab.analysis.results import NoTrials, Results
 from bandit_lab.analysis.sentences import decimals_for, in_a_list, in_words
-from bandit_lab.analysis.style import escaped, paper_style
+from bandit_lab.analysis.style import PAPER_WIDTHS, escaped, paper_style
 from bandit_lab.analysis.worlds import by_world, own_labels
 from bandit_lab.errors import collecting_notes, require, require_choice
 
 MAX_PANELS = 12
 NARROWEST_PANEL = 2.0
+# The characters that fit across both columns of a page.
+TWO_COLUMNS = 100
 FOLDER = "paper"
 
 
@@ -76,7 +78,7 @@ def paper_table(results: Results, measure: str | None = None) -> str:
         cells = {name: _cell(row, digits, len(world) > 1) for name, row in world.items()}
         width = max(len(heading), *(width for _, width in cells.values())) + COLUMN_GAP
         columns.append(Column([from_name(heading), *(cells.get(name, ["--"])[0] for name in names)], width, "r"))
-    return latex.tabular(columns)
+    return latex.tabular(columns, width=TWO_COLUMNS)
 
 
 def _cell(row: Mapping[str, Any], digits: int, has_rivals: bool) -> tuple[str, int]:
@@ -112,6 +114,7 @@ def write(results: Results, report: Report) -> None:
     document = render(
         "experiments.tex",
         measure=from_name(measure),
+        star="*" * (style["figure.figsize"][0] > PAPER_WIDTHS["column"]),
         shown=len(worlds) > MAX_PANELS and MAX_PANELS,
         compares=any(len(list(world)) > 1 for world in worlds),
         **{key: from_name(text) for key, text in captions.items()},
@@ -158,7 +161,7 @@ def _setting(worlds: Sequence[Results], names: Sequence[str]) -> str:
     seeds = _by_world([f"{min(len(each.trials) for each in world):,}" for world in worlds], names)
     comparator = _by_world([f"the {each.facts['comparator']}" for each in firsts], names)
     data = _by_world(["simulated" if each.facts["simulated"] else "real" for each in firsts], names)
-    return f"Rounds: {rounds}. Seeds: {seeds}. Regret is to {comparator}. The data are {data}."
+    return f"Means are over {seeds} seeds of {rounds} rounds, on {data} data. Regret is to {comparator}."
 
 
 def _tuning(worlds: Sequence[Results], names: Sequence[str]) -> str:
@@ -199,4 +202,4 @@ def _paired(results: Results, worlds: Sequence[Results], names: Sequence[str], b
         if at not in (0, 2) or len(set(cells[1:])) > 1
     ]
     name = texts[1][2] if len({row[2] for row in texts[1:]}) == 1 else "the baseline"
-    return latex.tabular(columns), sentences.how_paired([measure], name, len(rows))
+    return latex.tabular(columns, width=math.inf), sentences.how_paired([measure], name, len(rows))

@@ -36,7 +36,8 @@ def plot_regret(
         ax: The axes to draw on. By default, those of a new figure. They are returned.
         measure: `regret`, `pseudo_regret`, `class_regret`, `reward`, or something that the run was asked to `record`.
             None gives pseudo-regret where it is known. On a log, `value` is the running mean reward.
-        scale: `linear`, `logx`, `logy` or `loglog`. By default it is `logx` if the checkpoints are log-spaced.
+        scale: `linear`, `logx`, `logy` or `loglog`. By default it is linear, unless the checkpoints are
+            log-spaced. Then it is `loglog`, or `logx` for anything but a positive regret.
 
     Example:
         >>> from bandit_lab import compare
@@ -45,7 +46,7 @@ def plot_regret(
         'mean regret to the best policy in hindsight'
     """
     measure = measure or clearest_measure(results)
-    scale = scale or ("logx" if all(setting.config.checkpoints == LOG for setting in results) else "linear")
+    scale = scale or _usual_scale(results, measure)
     require_choice("scale", scale, SCALES)
     ax, (x_scale, y_scale), lowest = _axes(ax), SCALES[scale], np.inf
     for index, (setting, style) in enumerate(_series(results)):
@@ -79,6 +80,13 @@ def clearest_measure(results: Results) -> str:
         return "value"
     has_it = all("pseudo_regret" in setting.trials for setting in results)
     return "pseudo_regret" if has_it and any(each.scores().measure != "regret" for each in results) else "regret"
+
+
+def _usual_scale(results: Results, measure: str) -> str:
+    if any(setting.config.checkpoints != LOG for setting in results):
+        return "linear"
+    is_positive = "regret" in measure and all((setting.curves(measure).mean(axis=0) > 0).all() for setting in results)
+    return "loglog" if is_positive else "logx"
 
 
 def _marked(rounds: np.ndarray, index: int, scale: str) -> list[int]:

@@ -27,7 +27,9 @@ def in_words(measure: str) -> str:
 def decimals_for(errors: Sequence[float], means: Sequence[float]) -> int:
     """Enough for two digits of a typical standard error, or for three of the means if there is no error."""
     usable = sorted(error for error in errors if error > 0) or [max(map(abs, means)) / 10 or 10]
-    return max(0, 1 - math.floor(math.log10(usable[len(usable) // 2])))
+    typical, least = (-math.floor(math.log10(error)) for error in (usable[len(usable) // 2], usable[0]))
+    # The least error should not read as 0, unless it is next to nothing.
+    return max(0, typical + 1, min(least, typical + 3))
 
 
 def who_leads(results: Results) -> Iterator[str]:
@@ -49,7 +51,7 @@ def who_leads(results: Results) -> Iterator[str]:
         else:
             shown = close if len(close) <= MAX_NAMES_IN_WORDS else [f"{len(close)} others"]
             yield (
-                f"{place}, {best['seeds']:,} seeds show no clear winner. {leader} has the least mean {measure}, "
+                f"{place}, {best['seeds']:,} seeds show no clear winner: {leader} has the least mean {measure}, "
                 f"{figure}, but {in_a_list(shown)} {'is' if len(close) == 1 else 'are'} not clearly worse."
             )
 

@@ -17,6 +17,7 @@ studies:
   - vc
   - structure
   - open_problems
+  - classics
   - bakeoff
   - stress
 

@@ -4,45 +4,84 @@ title: A bake-off on real data
 question: Which learners win on real classification data, once each has been tuned?
 analysis: bakeoff
 
+every_case:
+  grid:
+    # Each set is a world of its own, so a learner is tuned on each.
+    measure.datasets: ${cases.uci.measure.datasets}
+
 cases:
   uci:
-    seeds: 3
+    seeds: 5
+    tune_seeds: 2
     horizon: 3000
-    # A list holds the values that a parameter is tuned over. Null is the learner's own default.
     algorithm:
       uniform: uniform
-      ucb1: {name: ucb1, alpha: [0.1, 0.5, null]}
-      exp3p: {name: exp3p, delta: [0.01, 0.05, 0.5]}
-      epsilon_greedy_arms: {name: epsilon_greedy_arms, epsilon: [0.02, 0.1, 0.3]}
+      ucb1: {name: ucb1}
+      kl_ucb: kl_ucb
+      thompson: thompson
+      tsallis_inf: tsallis_inf
+      exp3p: {name: exp3p}
+      epsilon_greedy_arms: {name: epsilon_greedy_arms}
       ftl: ftl
-      eftl: {name: eftl, tau: [50, 250, null]}
-      epsilon_greedy: {name: epsilon_greedy, epsilon: [0.02, 0.1, null]}
-      epoch_greedy: {name: epoch_greedy, exploitation: [1.0, 3.0, 10.0]}
-      exp4: {name: exp4, p_min: [0.003, 0.03, null]}
-      exp4p: {name: exp4p, p_min: [0.003, 0.03, null]}
-      exp4p_greedy: {name: exp4p_greedy, epsilon: [0.02, 0.1, 0.3]}
-      exp4_ix: {name: exp4_ix, eta: [0.1, 0.5, null]}
-      iltcb: {name: iltcb, psi: [0.01, 1.0, 100.0]}
-      linear_greedy: {name: linucb, alpha: 0.0, regularization: [1.0, 10.0, 100.0]}
-      linear_epsilon_greedy: {name: linucb, alpha: 0.0, epsilon: [0.02, 0.1, 0.3]}
-      linucb: {name: linucb, alpha: [0.1, 0.3, 1.0]}
-      linucb_hybrid: {name: linucb_hybrid, alpha: [0.1, 0.3, 1.0]}
-      suplinucb: {name: suplinucb, alpha: [0.03, 0.3, null]}
-      lints: {name: lints, alpha: [0.03, 0.1, 0.5]}
-      squarecb: {name: squarecb, gamma: [3.0, 10.0, 100.0]}
+      eftl: {name: eftl}
+      epsilon_greedy: {name: epsilon_greedy}
+      epoch_greedy: {name: epoch_greedy}
+      exp4: {name: exp4}
+      exp4p: {name: exp4p}
+      exp4p_greedy: {name: exp4p_greedy}
+      exp4_ix: {name: exp4_ix}
+      iltcb: {name: iltcb}
+      linear_greedy: {name: linucb, alpha: 0.0}
+      linear_epsilon_greedy: {name: linucb, alpha: 0.0}
+      linucb: {name: linucb}
+      linucb_hybrid: {name: linucb_hybrid}
+      suplinucb: {name: suplinucb}
+      lints: {name: lints}
+      squarecb: {name: squarecb}
+      fastcb: {name: fastcb}
+      bagging: {name: bagging}
+    # A grid belongs to its label, so it stays when you choose other algorithms. Null is the learner's own default.
+    grid:
+      algorithm.ucb1.alpha: [0.01, 0.1, 0.3, 1.0, 3.0, null]
+      algorithm.exp3p.delta: [0.001, 0.05, 0.5, 0.999]
+      algorithm.epsilon_greedy_arms.epsilon: [0.0, 0.02, 0.1, 0.3, 1.0]
+      algorithm.eftl.tau: [0, 15, 50, 250, 1000, 3000, null]
+      algorithm.epsilon_greedy.epsilon: [0.0, 0.02, 0.1, 0.3, 1.0, null]
+      algorithm.epoch_greedy.exploitation: [0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
+      algorithm.exp4.p_min: [0.001, 0.003, 0.01, 0.03, null]
+      algorithm.exp4p.p_min: [0.001, 0.003, 0.01, 0.03, null]
+      algorithm.exp4p_greedy.epsilon: [0.0, 0.02, 0.1, 0.3, 0.6, 1.0]
+      algorithm.exp4_ix.eta: [0.003, 0.03, 0.1, 0.5, 3.0, 30.0, null]
+      algorithm.iltcb.psi: [0.0001, 0.001, 0.01, 1.0, 100.0]
+      algorithm.linear_greedy.initial_reward: &starts [-0.25, 0.0, 0.25, 0.5, 1.0, 2.0]
+      algorithm.linear_epsilon_greedy.epsilon: [0.001, 0.005, 0.02, 0.1]
+      algorithm.linear_epsilon_greedy.initial_reward: *starts
+      algorithm.linucb.alpha: [0.01, 0.03, 0.1, 0.3, 1.0]
+      algorithm.linucb.initial_reward: *starts
+      algorithm.linucb_hybrid.alpha: [0.03, 0.1, 0.3, 1.0]
+      algorithm.suplinucb.alpha: [0.0003, 0.003, 0.01, 0.03, 0.3, null]
+      algorithm.lints.alpha: [0.003, 0.03, 0.1, 0.5]
+      algorithm.lints.initial_reward: *starts
+      algorithm.squarecb.gamma: [3.0, 10.0, 100.0, 1000.0]
+      algorithm.squarecb.initial_reward: *starts
+      algorithm.fastcb.gamma: [1.0, 10.0, 100.0, 1000.0, 10000.0]
+      algorithm.bagging.initial_reward: *starts
     measure:
       _target_: bandit_lab.experiments.bakeoff.measure.tuned_losses
       datasets: [ecoli, glass, letter, optdigits, pendigits, satimage, vehicle, yeast]
 
 sizes:
   quick:
-    cases: {uci: {seeds: 2, measure: {datasets: [glass, vehicle]}}}
+    cases: {uci: {seeds: 2, tune_seeds: 1, measure: {datasets: [glass, vehicle]}}}
   large:
     cases:
       uci:
         seeds: 20
+        tune_seeds: 10
         horizon: 20000
         algorithm:
           uniform_over_actions: uniform_over_actions
           uniform_over_hypotheses: uniform_over_hypotheses
-          zooming: {name: zooming, alpha: 1.0, lipschitz: [0.03, 0.1, 0.3]}
+          zooming: {name: zooming, alpha: 1.0}
+        grid:
+          algorithm.zooming.lipschitz: [0.01, 0.03, 0.1, 0.3, 1.0]

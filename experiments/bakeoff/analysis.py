@@ -38,6 +38,20 @@ def draw_grid(ax: Axes, table: pd.DataFrame, number_format: str, colours: str, l
     ax.grid(False)
 
 
+def settings_chosen(results: Results) -> pd.DataFrame:
+    """By learner and set. Where a list of values was tuned seed by seed, this has the most frequent choice."""
+    rows = pd.DataFrame(
+        {
+            "algorithm": label(row["algorithm"]),
+            "dataset": row["dataset"],
+            "setting": ", ".join(filter(None, [*(f"{name}={row.get(name)}" for name in each.tuned), row["setting"]])),
+        }
+        for each in results
+        for row in each.measurements()
+    )
+    return rows.groupby(["algorithm", "dataset"])["setting"].agg(lambda each: each.mode().iloc[0]).unstack()
+
+
 def analyse(results: Results, report: Report) -> None:
     rows = results.measurements()
     named = rows.assign(algorithm=rows["algorithm"].map(label))
@@ -49,11 +63,15 @@ def analyse(results: Results, report: Report) -> None:
     about = f"UCI sets (real data), up to {rows['rounds'].max():,} rounds, {rows['seed'].nunique()} seeds"
     height = 1.6 + 0.24 * len(order)
 
+    chosen = settings_chosen(results)
+    untuned = [name for name in order if not chosen.loc[name].any()]
     report.text(
-        "Each seed's setting is the best of a few on another shuffle of the same rows. Expert algorithms choose among "
-        "200 random stumps, a much weaker class than the linear learners have, so the table compares classes too. "
-        "VE needs two actions, a uniform partition few features and ERM every reward, so they are left out. "
-        "Zooming and the two bad ideas join at size=large."
+        "A learner's setting on a set is the one that did best on other shuffles of the same rows. "
+        + (f"These have no grid, and were not tuned: {', '.join(untuned)}. " if untuned else "")
+        + "Expert algorithms choose among 200 random stumps, a much weaker class than the linear learners have, so the "
+        "table compares classes too. VE needs two actions, a uniform partition few features and ERM every reward, so "
+        "they are left out. Zooming and the two bad ideas join at size=large.",
+        show=True,
     )
     with report.figure("losses", "The share of wrong labels in one online pass.", size=(6.6, height)) as (ax,):
         draw_grid(ax, losses.loc[order], "{:.2f}", "viridis_r", 0, 1)
@@ -67,8 +85,7 @@ def analyse(results: Results, report: Report) -> None:
     report.table("standings", standings.loc[order].reset_index(), caption, show=True)
     report.table("losses", losses.loc[order].reset_index(), "Mean loss over the scored seeds.")
     report.table("wins", wins.loc[order, order].reset_index(), "The sets on which the row beats the column.")
-    chosen = named.groupby(["algorithm", "dataset"])["setting"].agg(lambda each: each.mode().iloc[0]).unstack()
-    report.table("settings", chosen.loc[order].reset_index(), "The setting that tuning chose most often.")
+    report.table("settings", chosen.loc[order].reset_index(), "The setting that tuning chose.")
     claims(rows, report)
 
 
@@ -94,4 +111,6 @@ def claims(rows: pd.DataFrame, report: Report) -> None:
     ):
         with report.claim(statement, source, "wins") as claim:
             claim.note = f"The loss of {label(worse)} less that of {label(better)}, with an interval over the sets."
+            if "initial_reward" in rows and better.startswith("lin") and worse.startswith("lin"):
+                claim.note += " What each predicts before it has data was tuned too, as the paper tunes its encoding."
             claim.above(lead(better, worse), 0)

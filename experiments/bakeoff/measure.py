@@ -1,4 +1,4 @@
-"""One learner's loss on each labelled set. Its parameters are tuned on one shuffle and scored on another."""
+"""One learner's loss on labelled sets. The run tunes it on each set, by that loss under other seeds."""
 
 import itertools
 from collections.abc import Iterator
@@ -11,13 +11,12 @@ from bandit_lab.core.parameters import (
     validated,
 )
 from bandit_lab.environments.classification import Classification
-
-TUNING_SEEDS = 10**9
-"""Seed s is scored with what did best on seed s plus this."""
+from bandit_lab.runner.tuning import TUNING_OFFSET
+from bandit_lab.tables.names import as_names
 
 
 def variants(algorithm: LearnerFactory) -> Iterator[tuple[str, LearnerFactory]]:
-    """A parameter that is given as a list is tuned over its values."""
+    """Release 1.0.0 gave a grid as a list in place of the parameter. Such a list is still tuned, seed by seed."""
     choices = {key: values for key, values in algorithm.parameters.items() if isinstance(values, list)}
     for values in itertools.product(*choices.values()):
         chosen = dict(zip(choices, values, strict=True))
@@ -27,15 +26,15 @@ def variants(algorithm: LearnerFactory) -> Iterator[tuple[str, LearnerFactory]]:
 
 @validated
 def tuned_losses(
-    seed: int, algorithm: LearnerFactory, horizon: PositiveCount, datasets: list[str]
+    seed: int, algorithm: LearnerFactory, horizon: PositiveCount, datasets: str | list[str]
 ) -> list[dict[str, Any]]:
     """The loss is the share of wrong labels in one pass, or in its first `horizon` rows."""
     rows, candidates = [], dict(variants(algorithm))
-    for dataset in datasets:
+    for dataset in as_names(datasets):
         environment = Classification(dataset)
         rounds = min(horizon, environment.horizon)
         trials = {setting: OnlineTrial(environment, variant, rounds) for setting, variant in candidates.items()}
-        setting = best_setting(trials, seed + TUNING_SEEDS)
+        setting = best_setting(trials, seed + TUNING_OFFSET)
         loss = 1 - reward(trials[setting], seed) / rounds
         rows.append({"dataset": dataset, "rounds": rounds, "setting": setting, "loss": loss})
     return rows

@@ -1,11 +1,12 @@
 import runpy
 
 import pandas as pd
-from bandit_lab.experiments.bakeoff.measure import TUNING_SEEDS, tuned_losses
+from bandit_lab.experiments.bakeoff.measure import tuned_losses
 
 from bandit_lab.algorithms.linucb import LinUCB
 from bandit_lab.core.paths import EXPERIMENTS
 from bandit_lab.protocols.factory import LearnerFactory
+from bandit_lab.runner.tuning import TUNING_OFFSET
 
 
 def test_the_setting_is_chosen_on_one_seed_and_scored_on_another(interpreted):
@@ -16,7 +17,7 @@ def test_the_setting_is_chosen_on_one_seed_and_scored_on_another(interpreted):
         return LinUCB.build(problem, epsilon=epsilon)
 
     (row,) = tuned_losses(7, LearnerFactory(build, {"epsilon": [1, 0]}), 10**6, ["ecoli"])
-    assert seeds == [7 + TUNING_SEEDS, 7 + TUNING_SEEDS, 7]
+    assert seeds == [7 + TUNING_OFFSET, 7 + TUNING_OFFSET, 7]
     assert (row["setting"], row["rounds"]) == ("epsilon=0", 336) and row["loss"] < 0.6
 
 
