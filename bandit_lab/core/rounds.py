@@ -24,7 +24,7 @@ class Round(NamedTuple):
         rewards: Every action's reward, in the `update` of a learner that sets `needs_all_rewards`. Otherwise it is
             empty.
         memo: Four numbers that `predict` may write, and that `update` gets back.
-        rng: The generator that `predict` may draw from.
+        rng: The generator that `predict` and `update` may draw from.
     """
 
     t: int

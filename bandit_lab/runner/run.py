@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -83,6 +83,10 @@ class CheckedSetting:
     def for_tuning(self) -> "CheckedSetting":
         assert self.setting.tuning
         return replace(self, setting=replace(self.setting, seeds=self.setting.tuning.seeds))
+
+
+def _in_turns(queues: Iterable[Iterable[Any]]) -> list[Any]:
+    return [item for turn in itertools.zip_longest(*queues) for item in turn if item is not None]
 
 
 class Run:
@@ -246,9 +250,11 @@ class Run:
                 Batch(index, seeds, checked.data_checksum, origin) for seeds in split(missing, checked.facts, share)
             )
 
-        # Taking the settings in turn lets workers compile different learners at once.
-        turns = itertools.zip_longest(*itertools.starmap(of_setting, enumerate(settings)))
-        return [batch for turn in turns for batch in turn if batch]
+        # Taking the algorithms and their settings in turn lets workers compile different learners at once.
+        places = defaultdict(list)
+        for index, checked in enumerate(settings):
+            places[checked.setting.labels["algorithm"]].append(index)
+        return _in_turns(of_setting(index, settings[index]) for index in _in_turns(places.values()))
 
     def _store(self, checked: CheckedSetting, outcome: Outcome) -> None:
         require(not outcome.data_changed, DATA_CHANGED)

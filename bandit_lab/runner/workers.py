@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 
@@ -48,6 +49,8 @@ def run_batches(batches: list[Batch], parcels: list[Parcel], backend: Backend, l
 def _through_joblib(batches: list[Batch], configs: dict[int, bytes], backend: Backend) -> Iterator[Outcome]:
     options = {"initializer": _end_with_parent, "initargs": (os.getpid(),), "inner_max_num_threads": 1}
     with joblib.parallel_config("loky", n_jobs=backend.workers, **options), contextlib.suppress(BrokenExecutor):
+        # loky replaces a worker whose memory has grown, as it does by compiling many learners. No batch is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
         parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
         yield from parallel(joblib.delayed(run_batch)(batch, configs[batch.setting]) for batch in batches)
 

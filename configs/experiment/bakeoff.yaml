@@ -11,6 +11,8 @@ every_case:
 
 cases:
   uci:
+    # The grids were widened after a look at seeds 0 to 4, so the results are from others.
+    first_seed: 100
     seeds: 5
     tune_seeds: 2
     horizon: 3000
@@ -32,7 +34,8 @@ cases:
       exp4_ix: {name: exp4_ix}
       iltcb: {name: iltcb}
       linear_greedy: {name: linucb, alpha: 0.0}
-      linear_epsilon_greedy: {name: linucb, alpha: 0.0}
+      # ε stays at the bake-off paper's choice, since tuning would take it to 0 and leave a second greedy learner.
+      linear_epsilon_greedy: {name: linucb, alpha: 0.0, epsilon: 0.02}
       linucb: {name: linucb}
       linucb_hybrid: {name: linucb_hybrid}
       suplinucb: {name: suplinucb}
@@ -48,21 +51,22 @@ cases:
       algorithm.eftl.tau: [0, 15, 50, 250, 1000, 3000, null]
       algorithm.epsilon_greedy.epsilon: [0.0, 0.02, 0.1, 0.3, 1.0, null]
       algorithm.epoch_greedy.exploitation: [0.3, 1.0, 3.0, 10.0, 30.0, 100.0]
-      algorithm.exp4.p_min: [0.001, 0.003, 0.01, 0.03, null]
-      algorithm.exp4p.p_min: [0.001, 0.003, 0.01, 0.03, null]
-      algorithm.exp4p_greedy.epsilon: [0.0, 0.02, 0.1, 0.3, 0.6, 1.0]
+      # A floor cannot pass 1/K, which is 0.0385 on letter.
+      algorithm.exp4.p_min: [0.003, 0.01, 0.02, 0.03, 0.038, null]
+      algorithm.exp4p.p_min: [0.003, 0.01, 0.02, 0.03, 0.038, null]
+      algorithm.exp4p_greedy.epsilon: [0.02, 0.1, 0.3, 0.6, 1.0]
       algorithm.exp4_ix.eta: [0.003, 0.03, 0.1, 0.5, 3.0, 30.0, null]
       algorithm.iltcb.psi: [0.0001, 0.001, 0.01, 1.0, 100.0]
-      algorithm.linear_greedy.initial_reward: &starts [-0.25, 0.0, 0.25, 0.5, 1.0, 2.0]
-      algorithm.linear_epsilon_greedy.epsilon: [0.001, 0.005, 0.02, 0.1]
+      algorithm.linear_greedy.initial_reward: &starts [-0.25, 0.0, 0.25, 0.5, 1.0, 4.0]
       algorithm.linear_epsilon_greedy.initial_reward: *starts
-      algorithm.linucb.alpha: [0.01, 0.03, 0.1, 0.3, 1.0]
+      algorithm.linucb.alpha: [0.003, 0.03, 0.1, 0.3, 1.0]
       algorithm.linucb.initial_reward: *starts
-      algorithm.linucb_hybrid.alpha: [0.03, 0.1, 0.3, 1.0]
+      algorithm.linucb_hybrid.alpha: [0.003, 0.03, 0.1, 0.3, 1.0]
+      algorithm.linucb_hybrid.initial_reward: *starts
       algorithm.suplinucb.alpha: [0.0003, 0.003, 0.01, 0.03, 0.3, null]
-      algorithm.lints.alpha: [0.003, 0.03, 0.1, 0.5]
+      algorithm.lints.alpha: [0.0003, 0.003, 0.03, 0.1, 0.5]
       algorithm.lints.initial_reward: *starts
-      algorithm.squarecb.gamma: [3.0, 10.0, 100.0, 1000.0]
+      algorithm.squarecb.gamma: [1.0, 10.0, 100.0, 1000.0, 10000.0]
       algorithm.squarecb.initial_reward: *starts
       algorithm.fastcb.gamma: [1.0, 10.0, 100.0, 1000.0, 10000.0]
       algorithm.bagging.initial_reward: *starts

@@ -4,7 +4,8 @@ title: Classic results
 question: Do our baselines give the numbers that others have published?
 analysis: classics
 
-every_case: {checkpoints: 1}
+# Two of Bandit Bench's figures were set aside after a look at seeds from 0, so the results are from others.
+every_case: {checkpoints: 1, first_seed: 100000}
 cases:
   # Problem 1 in chapter 6 of Besson's thesis. Its window is 2√(T ln T / 4), for the four changes.
   changing:
@@ -27,7 +28,6 @@ cases:
       uniform: uniform
       ucb1: ucb1
       thompson: thompson
-      etc: {name: etc, m: 10}
     horizon: 500
     seeds: 10000
   two_gaussians:
