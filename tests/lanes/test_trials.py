@@ -49,6 +49,9 @@ def test_each_lane_draws_what_numpy_would():
         ({"name": "linear", "action_set": "polytope"}, "ucb1"),
         ("adaptive", "ucb1"),
         ("ftl_trap", "ftl"),
+        ("constrained", "thompson"),
+        ("random_bernoulli", {"name": "kl_ucb", "window": 40}),
+        ({"name": "gaussian", "means": [0, 3, 2], "sd": [1, 2, 0.5]}, "thompson"),
     ],
 )
 def test_a_seed_has_one_result_in_any_batch(environment, algorithm, monkeypatch):

@@ -11,6 +11,7 @@ from bandit_lab.core.presets import preset_names
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp", "rough_figures")
 STUDIES = compose("experiment=all")["studies"]
 TINY = {
+    "bakeoff": ["cases.uci.measure.datasets=[glass,ecoli]", "horizon=12"],
     "decisions": ["cases.no_effect.measure.rows=400", "cases.planned.measure.place=0"],
     "open_bandit": ["horizon=1500"],
     "stress": ["stress.generations=1", "stress.population=5", "stress.search_seeds=3"],
