@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from bandit_lab.analysis.deep_tails import plot_deep_tail
     from bandit_lab.analysis.latex import to_latex
     from bandit_lab.analysis.paper import paper_table
     from bandit_lab.analysis.plots import plot_ectr, plot_quantiles, plot_regret, plot_sensitivity, plot_tail
@@ -35,14 +36,15 @@ if TYPE_CHECKING:
 __all__ = [
     "BanditError", "BanditWarning", "Block", "Estimate", "Learner", "LearnerFactory", "OnlineTrial", "Problem",
     "Report", "Results", "Round", "TableLog", "World", "build_learner", "check_algorithm", "compare", "compiled",
-    "compose", "evaluate", "load", "load_policy", "paper_style", "paper_table", "plot_ectr", "plot_quantiles",
-    "plot_regret", "plot_sensitivity", "plot_tail", "run", "stream", "to_latex", "to_markdown",
+    "compose", "evaluate", "load", "load_policy", "paper_style", "paper_table", "plot_deep_tail", "plot_ectr",
+    "plot_quantiles", "plot_regret", "plot_sensitivity", "plot_tail", "run", "stream", "to_latex", "to_markdown",
 ]  # fmt: skip
 _HOMES = {
     "analysis.plots": "plot_ectr plot_quantiles plot_regret plot_sensitivity plot_tail",
     "analysis.report": "Report",
     "analysis.results": "Results load",
     "stats": "Estimate",
+    "analysis.deep_tails": "plot_deep_tail",
     "analysis.latex": "to_latex",
     "analysis.paper": "paper_table",
     "analysis.style": "paper_style",

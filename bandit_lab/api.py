@@ -29,6 +29,7 @@ _OTHER_KEYS = (
     "tune_seeds",
     "baseline",
     "legend",
+    "deep_tails",
     "replay",
     "export_logs",
     "backend",

@@ -115,7 +115,7 @@ class ArmMeans(NamedTuple):
 def gaussian_sd(problem: Problem, given: float | None) -> float | None:
     """The standard deviation for a Gaussian model of the rewards, or None if they are to be modelled as coins."""
     if given is not None or problem.bounded_rewards:
-        return given and float(given)
+        return given and given / problem.reward_scale
     if problem.noise_sd is None:
         warn("This world does not say how noisy its rewards are, so a standard deviation of 1 is assumed. Set `sd`.")
     return 1.0 if problem.noise_sd is None else float(problem.noise_sd)

@@ -7,7 +7,7 @@ from bandit_lab.compiler.jit import compiled
 from bandit_lab.compiler.lanes import where
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import mix_in_floor, play_best, raise_to_floor
-from bandit_lab.core.parameters import OneOf, StrictProbability, validated
+from bandit_lab.core.parameters import NonNegative, OneOf, StrictProbability, validated
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import Round
 from bandit_lab.core.score_tables import SoftmaxScores
@@ -27,6 +27,7 @@ class Exp4P(NamedTuple):
         delta: δ, the probability with which the guarantee may fail.
         p_min: The least probability of any action, at most 1/K. By default it is √(ln N / KT).
         floor: How p_min is enforced. `mix` is the paper's Algorithm 1, and `raise` is its Algorithm 2.
+        bonus: A factor on the confidence bonus. The guarantee needs 1, and 0 takes the bonus away.
     """
 
     weights: SoftmaxScores
@@ -43,9 +44,10 @@ class Exp4P(NamedTuple):
         delta: StrictProbability = 0.05,
         p_min: float | None = None,
         floor: Annotated[str, OneOf("mix", "raise")] = "mix",
+        bonus: NonNegative = 1.0,
     ) -> Self:
         problem.require_bounded_rewards()
-        tuning = (probability_floor(problem, p_min), confidence_bonus(problem, delta), floor == "mix")
+        tuning = (probability_floor(problem, p_min), bonus * confidence_bonus(problem, delta), floor == "mix")
         return cls(problem.policies.weights(), *tuning, np.zeros(problem.n_actions))
 
     def predict(self, round: Round, p: Floats) -> None:

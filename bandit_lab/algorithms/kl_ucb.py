@@ -57,8 +57,8 @@ class KLUCB(NamedTuple):
     Args:
         c: The weight of ln ln t. The proof needs 3, and the paper advises 0 in practice.
         window: How many of the latest rounds to remember. t is then at most this.
-        sd: The standard deviation of a reward, which makes the divergence Gaussian. On unbounded rewards the default is
-            the world's own.
+        sd: The standard deviation of a reward in the world's units, which makes the divergence Gaussian. On unbounded
+            rewards the default is the world's own.
     """
 
     arms: ArmMeans

@@ -65,8 +65,8 @@ class Thompson(NamedTuple):
     conditional on its own draw, so they cannot serve as propensities.
 
     Args:
-        sd: The standard deviation of a reward, which makes the posterior Gaussian. On unbounded rewards the default is
-            the world's own.
+        sd: The standard deviation of a reward in the world's units, which makes the posterior Gaussian. On unbounded
+            rewards the default is the world's own.
     """
 
     arms: ArmMeans

@@ -1,5 +1,6 @@
 """Tables, plots, claims and reports, made from stored results only. The names here are public."""
 
+from bandit_lab.analysis.deep_tails import deep_quantile, plot_bad_runs
 from bandit_lab.analysis.forest import plot_forest, series_style
 from bandit_lab.analysis.growth import Growth, legend_below, log_axes
 from bandit_lab.analysis.paired import ectr_difference, paired_difference
@@ -13,6 +14,7 @@ __all__ = [
     "NoTrials",
     "SettingResults",
     "algorithm_style",
+    "deep_quantile",
     "display_name",
     "draw_survival",
     "ectr_difference",
@@ -21,6 +23,7 @@ __all__ = [
     "legend_below",
     "log_axes",
     "paired_difference",
+    "plot_bad_runs",
     "plot_forest",
     "series_style",
     "spare_style",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 
-from bandit_lab.analysis.text import readable, readable_cell
+from bandit_lab.analysis.text import readable, readable_cell, with_named_rows
 
 # In characters of 10-point type: the text of a one-column page, and the gap between two columns.
 PAGE_WIDTH, COLUMN_GAP = 68, 2.4
@@ -58,7 +58,7 @@ def to_latex(frame: pd.DataFrame, maths: bool = False) -> str:
         >>> to_latex(pd.DataFrame({"ε": [0.1], "regret": [1234.56]})).splitlines()[2:5:2]
         ['\\\\ensuremath{\\\\varepsilon} & regret \\\\\\\\', '0.1 & 1,235 \\\\\\\\']
     """
-    spell = from_name if maths else from_text
+    frame, spell = with_named_rows(frame), from_name if maths else from_text
     names = list(map(readable_cell, frame.columns))
     texts = [[name, *cells] for name, cells in zip(names, readable(frame).to_numpy().T.tolist(), strict=True)]
     numeric = {name for name, kind in zip(names, frame.dtypes, strict=True) if pd.api.types.is_numeric_dtype(kind)}

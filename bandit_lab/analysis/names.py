@@ -3,6 +3,7 @@
 A name is written as matplotlib reads it: maths stands between dollar signs, and a real dollar sign has a backslash.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -35,12 +36,29 @@ def _require_drawable(name: str) -> None:
         raise BanditError(f"Cannot read the maths in {name!r}: {str(error).strip().splitlines()[-1]}") from None
 
 
+def without_clashes(legend: Mapping[str, str], entries: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """The legend, with each label added to a name that another label has too, as `ucb1` and `UCB1` would."""
+    distinct = dict(legend)
+    for key, usual in (("algorithm", display_name), ("environment", escaped)):
+        labels = filter(None, dict.fromkeys(entry["labels"][key] for entry in entries))
+        names = {label: legend.get(label) or usual(label) for label in labels}
+        counts = Counter(names.values())
+        for label, name in names.items():
+            if counts[name] > 1 and name != escaped(label):
+                distinct[label] = f"{name} ({escaped(label)})"
+    return distinct
+
+
+def assignment(label: str, value: object) -> str:
+    return f"{label}={value:g}" if isinstance(value, float) else f"{label}={value}"
+
+
 def name_of(setting: SettingResults, labels: Iterable[str], legend: Mapping[str, str]) -> str:
     """The algorithm, with the values that it has of these `labels`. Tuned ones differ by world, and are left out."""
     algorithm = setting.labels["algorithm"]
     shown = (name for name in labels if name in setting.labels and name not in setting.tuned)
     name = (legend.get(algorithm) or display_name(algorithm)) + " (tuned)" * bool(setting.tuned)
-    return ", ".join([name, *(escaped(f"{each}={setting.labels[each]}") for each in shown)])
+    return ", ".join([name, *(escaped(assignment(each, setting.labels[each])) for each in shown)])
 
 
 def world_names(worlds: Sequence[Mapping[str, Any]], legend: Mapping[str, str]) -> list[str]:
@@ -49,7 +67,7 @@ def world_names(worlds: Sequence[Mapping[str, Any]], legend: Mapping[str, str]) 
     def part(label: str, value: Any) -> str:
         if label == "environment":
             return legend.get(value) or escaped(value)
-        return escaped(value if label in ("case", "dataset") else f"{label}={value}")
+        return escaped(value if label in ("case", "dataset") else assignment(label, value))
 
     def names(labels: list[str]) -> list[str]:
         return [", ".join(part(label, world[label]) for label in labels if label in world) for world in worlds]

@@ -5,11 +5,11 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from bandit_lab.analysis import paper, sentences, text
+from bandit_lab.analysis import deep_tails, paper, sentences, text
 from bandit_lab.analysis.comparisons import require_baseline
 from bandit_lab.analysis.names import checked_legend
 from bandit_lab.analysis.paper import MAX_PANELS, FigureOptions
-from bandit_lab.analysis.plots import plot_ectr, plot_regret, plot_sensitivity, plot_tail
+from bandit_lab.analysis.plots import clearest_measure, plot_ectr, plot_regret, plot_sensitivity, plot_tail
 from bandit_lab.analysis.report import Report, figure_files, table_files
 from bandit_lab.analysis.results import NoTrials, Results
 from bandit_lab.errors import require
@@ -45,24 +45,28 @@ def standard_tables(results: Results, report: Report, baseline: str | None) -> N
     with contextlib.suppress(NoTrials):
         report.table(PULLS, results.pulls(), "How often each action was played, with 95% intervals.")
     with contextlib.suppress(NoTrials):
+        report.file("deep_tail.csv", text.to_csv(results.deep_tail()))
+    with contextlib.suppress(NoTrials):
         tuned = results.tuned()
         show = len(tuned) <= MAX_ROWS_IN_TERMINAL and [name for name in tuned if name != "case" or "case" in labels]
         report.table("tuned", tuned, sentences.how_tuned(results), show)
         report.file("tuning.csv", text.to_csv(results.tuned(every_point=True)))
     if baseline is not None:
         with report.optional("The comparison with the baseline"):
-            paired = results.paired(baseline)
-            own = [name for name in paired if name.startswith("baseline_") or name in results.varying()]
-            columns = [
-                *(name for name in own if name in labels or name not in _FIXED_LABELS),
-                "difference",
-                "low",
-                "high",
-            ]
-            show = len(paired) <= MAX_ROWS_IN_TERMINAL and [*columns, "p_value", "verdict"]
-            report.table(
-                "paired", paired, sentences.how_paired(paired["measure"].unique(), baseline, len(paired)), show
-            )
+            _paired_tables(results, report, baseline, labels)
+
+
+def _paired_tables(results: Results, report: Report, baseline: str, labels: list[str]) -> None:
+    """The terminal shows only the one whose measure is that of the figure."""
+    scored = results.narrowed(each for each in results if each.kind.main_measure)
+    tables = {"paired": scored.paired(baseline)}
+    if clearest_measure(scored) == "pseudo_regret":
+        tables["paired_pseudo_regret"] = scored.paired(baseline, "pseudo_regret")
+    for name, table in tables.items():
+        columns = [each for each in table if each in labels or each.startswith("baseline_")]
+        is_shown = name == list(tables)[-1] and len(table) <= MAX_ROWS_IN_TERMINAL
+        caption = sentences.how_paired(table["measure"].unique(), baseline, len(table))
+        report.table(name, table, caption, is_shown and [*columns, "difference", "low", "high", "p_value", "verdict"])
 
 
 def _summary_tables(results: Results, report: Report, labels: list[str]) -> None:
@@ -79,6 +83,7 @@ def _summary_tables(results: Results, report: Report, labels: list[str]) -> None
             "regret_low",
             "regret_high",
             "regret_q95",
+            "pseudo_regret",
         ]
         show = len(summary) <= MAX_ROWS_IN_TERMINAL and labels + columns
         report.table("summary", summary, f"Means over seeds, with 95% intervals{_about(results)}.", show)
@@ -105,10 +110,15 @@ def file_names(entries: list[dict[str, Any]], baseline: str | None, with_figures
             *table_files("summary"),
             *(table_files("ectr") if "value" in measures.values() else ()),
         )
-    elif with_figures:
+    if any(entry["spec"]["deep_tails"] for entry in entries):
+        yield from (
+            "deep_tail.csv",
+            *(file for name in deep_tails.FIGURES if with_figures for file in figure_files(name)),
+        )
+    elif with_figures and not any(measures.values()):
         yield from table_files("measurements")
     recorded = {entry["labels"]["case"]: entry["spec"]["record"] for entry in entries}
-    yield from table_files("paired") if baseline is not None else ()
+    yield from (*table_files("paired"), *table_files("paired_pseudo_regret")) if baseline is not None else ()
     yield from (*table_files("tuned"), "tuning.csv") if any("tuned" in entry for entry in entries) else ()
     yield from table_files(PULLS) if any(PULLS in each for each in recorded.values()) else ()
     if with_figures and "regret" in measures.values():
@@ -138,6 +148,9 @@ def analyse(results: Results, report: Report) -> None:
     cases = results.distinct("case")
     scored = dict.fromkeys(each.labels["case"] for each in results if each.kind.main_measure)
     online = results.narrowed(each for each in results if each.kind.main_measure == "regret")
+    if sum(len(each.trials) for each in results) < sum(entry["seeds"] for entry in results.manifest["cells"]):
+        report.note("Some trials failed, so the algorithms are not ranked, and nothing is written for a paper.")
+        online = results.narrowed([])
     for sentence in sentences.who_leads(online):
         report.text(sentence, show=True)
     for case in scored:
@@ -145,7 +158,9 @@ def analyse(results: Results, report: Report) -> None:
     if list(online):
         report.table("ranking", online.ranking(), sentences.HOW_RANKED)
         paper.write(online, report)
-    if not scored:
+    if list(searched := results.narrowed(filter(deep_tails.has_deep_tail, results))):
+        deep_tails.analyse(searched, report)
+    elif not scored:
         report.table("measurements", results.measurements(), "What the measurements returned.")
 
 

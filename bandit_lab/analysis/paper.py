@@ -14,7 +14,7 @@ from bandit_lab.analysis import latex, sentences
 from bandit_lab.analysis.comparisons import WORSE, paired_rows, standings
 from bandit_lab.analysis.fonts import find_fonts
 from bandit_lab.analysis.latex import COLUMN_GAP, Column, from_name, from_text
-from bandit_lab.analysis.names import name_of, world_names
+from bandit_lab.analysis.names import assignment, name_of, world_names
 from bandit_lab.analysis.plots import SCALES, clearest_measure, plot_regret
 from bandit_lab.analysis.report import UNDATED_PDF, Report, render
 from bandit_lab.analysis.results import NoTrials, Results
@@ -24,7 +24,7 @@ from bandit_lab.analysis.worlds import by_world, own_labels
 from bandit_lab.errors import collecting_notes, require, require_choice
 
 MAX_PANELS = 12
-NARROWEST_PANEL = 2.0
+NARROWEST_PANEL, TALLEST_FIGURE = 2.0, 7.0
 # The characters that fit across both columns of a page.
 TWO_COLUMNS = 100
 FOLDER = "paper"
@@ -64,6 +64,7 @@ def paper_table(results: Results, measure: str | None = None) -> str:
         >>> paper_table(results).splitlines()[2].split(" & ")[1]
         'bernoulli'
     """
+    require(isinstance(results, Results), "paper_table takes a run's results. For a DataFrame, use to_latex.")
     worlds = by_world(each for each in results if each.kind.main_measure)
     if not worlds:
         raise NoTrials("This run has no trials of that kind.")
@@ -125,7 +126,7 @@ def write(results: Results, report: Report) -> None:
 
 def _figure(worlds: Sequence[Results], names: Sequence[str], scale: str | None) -> Figure:
     width = matplotlib.rcParams["figure.figsize"][0]
-    rows = math.ceil(len(worlds) / max(1, int(width / NARROWEST_PANEL)))
+    rows = min(math.ceil(len(worlds) / max(1, int(width / NARROWEST_PANEL))), math.ceil(math.sqrt(2 * len(worlds))))
     columns = math.ceil(len(worlds) / rows)
     figure, lines = Figure(), dict[str, Any]()
     axes = list(figure.subplots(rows, columns, squeeze=False).flat)
@@ -142,7 +143,7 @@ def _figure(worlds: Sequence[Results], names: Sequence[str], scale: str | None) 
     legend_rows = math.ceil(len(lines) / across)
     across = math.ceil(len(lines) / legend_rows)
     figure.legend(list(lines.values()), list(lines), loc="outside lower center", ncols=across)
-    figure.set_figheight(rows * min(0.7 * width / columns + 0.1, 2.6) + 0.14 * legend_rows + 0.1)
+    figure.set_figheight(min(rows * min(0.7 * width / columns + 0.1, 2.6), TALLEST_FIGURE) + 0.14 * legend_rows + 0.1)
     find_fonts(figure)
     return figure
 
@@ -152,7 +153,7 @@ def _by_world(values: Sequence[str], names: Sequence[str]) -> str:
     if len(set(values)) == 1:
         return values[0]
     worlds = {value: [name for name, own in zip(names, values, strict=True) if own == value] for value in values}
-    return in_a_list([f"{value} ({', '.join(worlds[value])})" for value in worlds])
+    return in_a_list([f"{value} ({'; '.join(worlds[value])})" for value in worlds])
 
 
 def _setting(worlds: Sequence[Results], names: Sequence[str]) -> str:
@@ -161,24 +162,29 @@ def _setting(worlds: Sequence[Results], names: Sequence[str]) -> str:
     seeds = _by_world([f"{min(len(each.trials) for each in world):,}" for world in worlds], names)
     comparator = _by_world([f"the {each.facts['comparator']}" for each in firsts], names)
     data = _by_world(["simulated" if each.facts["simulated"] else "real" for each in firsts], names)
-    return f"Means are over {seeds} seeds of {rounds} rounds, on {data} data. Regret is to {comparator}."
+    environments = dict.fromkeys(each.labels["environment"] for each in firsts)
+    shown = in_a_list([worlds[0].legend.get(label) or escaped(label) for label in environments])
+    delays = [f"{each.config.delay.rounds:,} rounds ({each.config.delay.kind})" for each in firsts]
+    delay = f" The delay of rewards is {_by_world(delays, names)}." * any(each.config.delay for each in firsts)
+    return (
+        f"Means are over {seeds} seeds of {rounds} rounds of {shown}, on {data} data. Regret is to {comparator}.{delay}"
+    )
 
 
 def _tuning(worlds: Sequence[Results], names: Sequence[str]) -> str:
     chosen: dict[str, dict[str, str]] = {}
     for world, name in zip(worlds, names, strict=True):
         for each in (each for each in world if each.tuned):
-            values = escaped(", ".join(f"{label}={each.labels[label]}" for label in each.tuned))
+            values = escaped(", ".join(assignment(label, each.labels[label]) for label in each.tuned))
             chosen.setdefault(name_of(each, (), world.legend).removesuffix(" (tuned)"), {})[name] = values
     if not chosen:
         return ""
     tuning = worlds[0].manifest["tuning"]
-    seeds = in_a_list([f"{count:,}" for count in sorted({entry["seeds"] for entry in tuning})])
     points = "; ".join(f"{name}, {_by_world(list(own.values()), list(own))}" for name, own in chosen.items())
     edge = any(entry["chosen"] and entry["edges"] for entry in tuning)
     fixed = any(not each.tuned for world in worlds for each in world)
     return (
-        f"Tuned on {seeds} other seeds: {points}."
+        f"Tuned on {sentences.tuning_seeds(worlds[0])}: {points}."
         + " Some of these are at the edge of their grid." * edge
         + " The other algorithms were not tuned." * fixed
     )
@@ -195,7 +201,8 @@ def _paired(results: Results, worlds: Sequence[Results], names: Sequence[str], b
         difference, low, high = (f"{row[key]:z,.{digits}f}" for key in ("difference", "low", "high"))
         p_value = "$<$ 0.001" if row["p_value"] < 0.001 else f"{row['p_value']:.2g}"
         pair = (name_of(one, own_labels(one), results.legend) for one in (each, base))
-        texts.append([world_of[id(each)], *pair, difference, f"({low}, {high})", p_value])
+        test = [f"({low}, {high})", p_value] if row["seeds"] > 1 else ["--", "--"]
+        texts.append([world_of[id(each)], *pair, difference, *test])
     columns = [
         Column(list(map(from_name, cells)), max(map(len, cells)) + COLUMN_GAP, "l" if at < 3 else "r")
         for at, cells in enumerate(zip(*texts, strict=True))

@@ -48,8 +48,8 @@ def plot_regret(
     measure = measure or clearest_measure(results)
     scale = scale or _usual_scale(results, measure)
     require_choice("scale", scale, SCALES)
-    ax, (x_scale, y_scale), lowest = _axes(ax), SCALES[scale], np.inf
-    for index, (setting, style) in enumerate(_series(results)):
+    ax, (x_scale, y_scale), lowest = axes_or_new(ax), SCALES[scale], np.inf
+    for index, (setting, style) in enumerate(styled_series(results)):
         curves, rounds = setting.curves(measure), np.array(setting.facts["checkpoints"])
         centre, half = curves.mean(axis=0), half_width(curves)
         (line,) = ax.plot(rounds, centre, markevery=_marked(rounds, index, x_scale), **style)
@@ -71,7 +71,7 @@ def plot_regret(
         ax.set_yscale("log")
         ax.set_ylim(bottom=lowest / 1.5)
     x_label = "events read" if measure == "value" else "round"
-    return _finish(ax, results, x_label, f"mean {measure_name(results, measure)}")
+    return finish(ax, results, x_label, f"mean {measure_name(results, measure)}")
 
 
 def clearest_measure(results: Results) -> str:
@@ -113,12 +113,12 @@ def plot_tail(
         >>> plot_tail(results).get_yscale()
         'log'
     """
-    ax = _axes(ax)
-    for setting, style in _series(results):
+    ax = axes_or_new(ax)
+    for setting, style in styled_series(results):
         draw_survival(ax, _column(setting, measure), style)
     if guarantee is not None:
         ax.axvline(guarantee, color="black", linewidth=1, linestyle=":", label="Exp4.P's guarantee")
-    return _finish(ax, results, f"x: {measure_name(results, measure)}", ax.get_ylabel())
+    return finish(ax, results, f"x: {measure_name(results, measure)}", ax.get_ylabel())
 
 
 def draw_survival(ax: Axes, regrets: ArrayLike, style: dict[str, Any]) -> None:
@@ -166,9 +166,9 @@ def plot_quantiles(
         >>> plot_quantiles(results).get_xlabel()
         'δ'
     """
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     deltas = np.geomspace(0.5, min(0.25, 5 / min(len(setting.trials) for setting in results)), 13)
-    for setting, style in _series(results):
+    for setting, style in styled_series(results):
         value, low, high = np.array([stats.quantile(_column(setting, measure), 1 - delta) for delta in deltas]).T
         ax.plot(deltas, value, markevery=2, **style)
         ax.fill_between(deltas, low, high, color=style["color"], alpha=0.18, linewidth=0)
@@ -183,7 +183,7 @@ def plot_quantiles(
         )
     ax.set_xscale("log")
     ax.invert_xaxis()
-    return _finish(ax, results, "δ", f"1 − δ quantile of\n{measure_name(results, measure)}")
+    return finish(ax, results, "δ", f"1 − δ quantile of\n{measure_name(results, measure)}")
 
 
 def plot_ectr(results: Results, ax: Axes | None = None, bucket: str = "learning") -> Axes:
@@ -201,9 +201,9 @@ def plot_ectr(results: Results, ax: Axes | None = None, bucket: str = "learning"
         >>> plot_ectr(results).get_xlabel()
         'learning bucket: eCTR relative to uniform'
     """
-    ax, table = _axes(ax), results.ectr()
+    ax, table = axes_or_new(ax), results.ectr()
     rows = table[table["bucket"] == bucket]
-    series = [style for setting, style in _series(results) if setting.kind.main_measure == "value"]
+    series = [style for setting, style in styled_series(results) if setting.kind.main_measure == "value"]
     relative = rows["ectr"].notna().any()
     columns = ["ectr", "low", "high"] if relative else ["value", "value_low", "value_high"]
     for place, (style, (value, low, high)) in enumerate(zip(series, rows[columns].to_numpy(), strict=False)):
@@ -214,7 +214,7 @@ def plot_ectr(results: Results, ax: Axes | None = None, bucket: str = "learning"
         ax.axvline(1, color="0.4", linewidth=1, linestyle=":")
     ax.set_yticks(range(len(series)), [style["label"] for style in series])
     ax.set_ylim(len(series) - 0.5, -0.5)
-    return _finish(ax, results, f"{bucket} bucket: {'eCTR relative to uniform' if relative else 'mean reward'}", "")
+    return finish(ax, results, f"{bucket} bucket: {'eCTR relative to uniform' if relative else 'mean reward'}", "")
 
 
 def plot_sensitivity(results: Results, parameter: str, ax: Axes | None = None, measure: str | None = None) -> Axes:
@@ -232,13 +232,13 @@ def plot_sensitivity(results: Results, parameter: str, ax: Axes | None = None, m
         >>> plot_sensitivity(results, "horizon").get_xlabel()
         'horizon'
     """
-    ax, points = _axes(ax), results.distinct(parameter)
+    ax, points = axes_or_new(ax), results.distinct(parameter)
     if not points:
         raise NoTrials(f"This run does not sweep {parameter}.")
     measure = measure or next(iter(results)).kind.main_measure or "regret"
     numeric = all(isinstance(point, int | float) and not isinstance(point, bool) for point in points)
     lines: dict[str, tuple[dict[str, Any], list]] = {}
-    for setting, style in _series(results, along=parameter):
+    for setting, style in styled_series(results, along=parameter):
         point, estimate = setting.labels.get(parameter), setting.estimate(measure)
         if point is None:
             ax.axhline(estimate.value, color=style["color"], linestyle=style["linestyle"], label=style["label"])
@@ -254,14 +254,14 @@ def plot_sensitivity(results: Results, parameter: str, ax: Axes | None = None, m
     if not numeric or len(points) <= 8:
         ax.set_xticks(points if numeric else range(len(points)), [_tick(point) for point in points])
         ax.xaxis.set_minor_locator(NullLocator())
-    return _finish(ax, results, escaped(parameter), f"mean {measure_name(results, measure)}")
+    return finish(ax, results, escaped(parameter), f"mean {measure_name(results, measure)}")
 
 
 def _tick(point: object) -> str:
     return EngFormatter(sep="")(point) if isinstance(point, int) and point >= 1000 else escaped(point)
 
 
-def _axes(ax: Axes | None) -> Axes:
+def axes_or_new(ax: Axes | None) -> Axes:
     avoid_type_3_fonts()
     if ax is not None:
         return ax
@@ -276,7 +276,7 @@ def _column(setting: SettingResults, measure: str) -> np.ndarray:
     return setting.trials[measure].to_numpy()
 
 
-def _series(results: Results, along: str | None = None) -> Iterator[tuple[SettingResults, dict[str, Any]]]:
+def styled_series(results: Results, along: str | None = None) -> Iterator[tuple[SettingResults, dict[str, Any]]]:
     """Each setting with its style. Several lines of one algorithm have shades of its colour."""
     among = list(dict.fromkeys(entry["labels"]["algorithm"] for entry in results.manifest["cells"]))
     varying = [name for name in results.varying() if name not in ("algorithm", along)]
@@ -305,7 +305,7 @@ def measure_name(results: Results, measure: str) -> str:
     }.get(measure, escaped(measure))
 
 
-def _finish(ax: Axes, results: Results, x_label: str, y_label: str) -> Axes:
+def finish(ax: Axes, results: Results, x_label: str, y_label: str) -> Axes:
     ax.set(xlabel=x_label, ylabel=y_label, title=title_of(results))
     if ax.get_legend_handles_labels()[0]:
         ax.legend()
@@ -334,6 +334,7 @@ def title_of(results: Results) -> str:
         and all(name in each.labels for each in results)
     ]
     fewest, most = (extreme(len(setting.trials) for setting in results) for extreme in (min, max))
-    seeds = f"{most:,} seed{'s' * (most > 1)}" if fewest == most else f"{fewest:,} to {most:,} seeds"
+    unit = "independent searches" if first.config.deep_tails else f"seed{'s' * (most > 1)}"
+    seeds = f"{most:,} {unit}" if fewest == most else f"{fewest:,} to {most:,} {unit}"
     worlds = "/".join(results.legend.get(label) or escaped(label) for label in results.distinct("environment"))
     return ", ".join([f"{worlds} ({simulated})", *map(escaped, shared), seeds])

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bandit_lab.analysis import comparisons
-from bandit_lab.analysis.names import checked_legend
+from bandit_lab.analysis.names import checked_legend, without_clashes
 from bandit_lab.analysis.setting import NoTrials, SettingResults
 from bandit_lab.analysis.worlds import world_labels
 from bandit_lab.runner import store
@@ -32,7 +32,7 @@ class Results:
 
     def __init__(self, folder: Path, manifest: dict[str, Any], settings: list[SettingResults] | None = None) -> None:
         self.folder, self.manifest = folder, manifest
-        self.legend: Mapping[str, str] = manifest["config"].get("legend") or {}
+        self.legend: Mapping[str, str] = without_clashes(manifest["config"].get("legend") or {}, manifest["cells"])
         if settings is None:
             entries = zip(manifest["cells"], world_labels(manifest["cells"]), strict=True)
             settings = [each for entry in entries if len((each := SettingResults(folder, *entry)).trials)]
@@ -73,7 +73,8 @@ class Results:
             legend: The name to show for the label of an algorithm or an environment. Text between `$` signs is maths.
         """
         renamed = copy.copy(self)
-        renamed.legend = {**self.legend, **checked_legend(legend, self.manifest["cells"])}
+        entries = self.manifest["cells"]
+        renamed.legend = without_clashes({**self.legend, **checked_legend(legend, entries)}, entries)
         return renamed
 
     def only(self, case: str | None = None, **labels: object) -> SettingResults:
@@ -130,6 +131,10 @@ class Results:
     def pulls(self) -> pd.DataFrame:
         """One row per setting and action: how often it was played, with a 95% interval. It needs `record=[pulls]`."""
         return self._table("pulls")
+
+    def deep_tail(self) -> pd.DataFrame:
+        """For a run with `deep_tails`: the `probability` of each `regret` or more, with its 95% interval."""
+        return self._table("deep_tail")
 
     def paired(self, baseline: str, measure: str | None = None) -> pd.DataFrame:
         """Each algorithm less the baseline, seed by seed, in each world.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from bandit_lab.analysis.comparisons import BEST, NOT_CLEARLY_WORSE, standings
-from bandit_lab.analysis.names import as_plain_text, name_of, world_names
+from bandit_lab.analysis.names import as_plain_text, name_of, without_clashes, world_names
 from bandit_lab.analysis.results import Results
 from bandit_lab.analysis.worlds import by_world, own_labels
 
@@ -36,10 +36,11 @@ def who_leads(results: Results) -> Iterator[str]:
     """A sentence for each world that has several settings. A lead within the noise is not called a lead."""
     worlds = [rivals for rivals in by_world(results) if len(rivals) > 1]
     names = world_names([rivals[0].world for rivals in worlds], {})
+    legend = without_clashes({}, results.manifest["cells"])
     for rivals, world in zip(worlds, names, strict=True) if len(worlds) <= MAX_WORLDS_IN_WORDS else ():
-        rows = {as_plain_text(name_of(each, own_labels(each), {})): row for each, row in standings(rivals, None)}
-        (leader, best), *_ = ((name, row) for name, row in rows.items() if row["standing"] == BEST)
-        close = [name for name, row in rows.items() if row["standing"] == NOT_CLEARLY_WORSE]
+        rows = [(as_plain_text(name_of(each, own_labels(each), legend)), row) for each, row in standings(rivals, None)]
+        leader, best = next((name, row) for name, row in rows if row["standing"] == BEST)
+        close = [name for name, row in rows if row["standing"] == NOT_CLEARLY_WORSE]
         digits, measure = decimals_for([best["standard_error"]], [best["mean"]]), in_words(best["measure"])
         place = f"On {as_plain_text(world)}{' (simulated)' * rivals[0].facts['simulated']}"
         figure = f"{best['mean']:,.{digits}f} ± {best['standard_error']:,.{digits}f} (standard error)"
@@ -64,11 +65,15 @@ def how_paired(measures: Iterable[str], baseline: str, comparisons: int) -> str:
     )
 
 
+def tuning_seeds(results: Results) -> str:
+    counts = sorted({entry["seeds"] for entry in results.manifest["tuning"]})
+    return f"{in_a_list([f'{count:,}' for count in counts])} other seed{'s' * (counts != [1])}"
+
+
 def how_tuned(results: Results) -> str:
-    counts = in_a_list([f"{count:,}" for count in sorted({entry["seeds"] for entry in results.manifest["tuning"]})])
     fixed = list(dict.fromkeys(each.labels["algorithm"] for each in results if not each.tuned))
     others = f" Not tuned, for want of a grid: {in_a_list(fixed)}." if fixed else ""
-    return f"Each tuned algorithm is scored at the point of its grid that did best on {counts} other seeds.{others}"
+    return f"Each tuned algorithm is scored at the point of its grid that did best on {tuning_seeds(results)}.{others}"
 
 
 def tuning_caveats(results: Results) -> Iterator[str]:
@@ -85,6 +90,6 @@ def tuning_caveats(results: Results) -> Iterator[str]:
         worlds = sum(entry["labels"]["algorithm"] == algorithm for entry in chosen)
         where = f" in {len(values)} of {worlds} worlds" * (worlds > 1)
         yield (
-            f"{algorithm}: the best {label}{where} is {values[0]}, at the edge of its grid. "
+            f"{algorithm}: the best {label}{where} is {values[0]:g}, at the edge of its grid. "
             f"A {'lower' if edge == 'lowest' else 'higher'} one may do better, so widen the grid."
         )

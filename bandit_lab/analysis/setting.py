@@ -81,5 +81,6 @@ class SettingResults:
         """A measure over time, with one row per seed and one column per checkpoint."""
         table = store.read(*self._place, curve=f"{measure}_curve")
         if f"{measure}_curve" not in table.column_names:
-            raise NoTrials(f"The trials of {self.labels['algorithm']} have no curve of {measure}.")
+            advice = {"pulls": " Name an action, as in pulls_0.", "measures": " Name one of them."}.get(measure, "")
+            raise NoTrials(f"The trials of {self.labels['algorithm']} have no curve of {measure}.{advice}")
         return table[f"{measure}_curve"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)

@@ -29,6 +29,15 @@ def to_csv(frame: pd.DataFrame, digits: int | None = 10) -> str:
     return safe.rename(columns=inert).to_csv(index=False, float_format=float_format, lineterminator="\n")
 
 
+def with_named_rows(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    """A pivot or a group names its rows in the index, which then becomes columns."""
+    frame = pd.DataFrame(table)
+    is_numbered = not any(frame.index.names) and pd.api.types.is_integer_dtype(frame.index)
+    if is_numbered or not len(frame):
+        return frame
+    return frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+
+
 def to_markdown(frame: pd.DataFrame) -> str:
     """The table in Markdown, with numbers rounded for reading.
 
@@ -41,6 +50,7 @@ def to_markdown(frame: pd.DataFrame) -> str:
         |----------|
         | 1,235    |
     """
+    frame = with_named_rows(frame)
     cells, names = frame.astype(object).map(markdown_cell).to_numpy().tolist(), list(map(markdown_cell, frame.columns))
     return tabulate(cells, names, tablefmt="github", disable_numparse=True) + "\n"
 
@@ -54,6 +64,8 @@ def readable(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def readable_cell(cell: Any) -> str:
+    if isinstance(cell, tuple):
+        return " ".join(map(readable_cell, cell)).strip()
     if pd.isna(cell):
         return ""
     if isinstance(cell, bool | np.bool_):

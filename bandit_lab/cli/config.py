@@ -72,6 +72,9 @@ def as_dict(config: DictConfig, overrides: Sequence[str], folders: Sequence[str 
     for key in {key.partition(".")[0] for key in typed} - _KNOWN_KEYS:
         if difflib.get_close_matches(key, _KNOWN_KEYS, cutoff=0.8):
             raise unknown("key", key, _KNOWN_KEYS)
+    your_own = study.pop("your_own", {})
+    if study.get("environment") or study.get("algorithm"):
+        study |= {key: value for key, value in your_own.items() if key not in typed}
     require_choice("size", study["size"], ("quick", "default", "large"))
     study = merged(study, _without_typed(study.pop("sizes", {}).get(study["size"], {}), typed))
     study = OmegaConf.to_container(OmegaConf.create(study), resolve=True, throw_on_missing=True)

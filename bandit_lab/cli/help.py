@@ -33,6 +33,7 @@ GROUPS = {"experiment": "Studies", "algorithm": "Algorithms", "environment": "En
 # The studies that have a section of keys of their own, and what documents those keys.
 STUDY_SECTIONS = {
     "evaluate": "bandit_lab.offline.options.EvaluationOptions",
+    "deep_tails": "bandit_lab.protocols.subset_simulation.Search",
     "stress": "bandit_lab.experiments.stress.measure.worst_case",
 }
 WIDTH = 120

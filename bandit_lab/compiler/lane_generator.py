@@ -98,6 +98,19 @@ class LaneGenerator(NamedTuple):
         return result
 
 
+@compiled
+class LaneSFC64(LaneGenerator):
+    """NumPy's SFC64, whose state is three words and a counter."""
+
+    def next_word(self, moves: Any) -> Any:
+        a, b, c, counter = self.state[0], self.state[1], self.state[2], self.state[3]
+        word = a + b + counter
+        self.state[0], self.state[1] = where(moves, b ^ (b >> 11), a), where(moves, c + (c << 3), b)
+        self.state[2] = where(moves, ((c << 24) | (c >> 40)) + word, c)
+        self.state[3] = where(moves, counter + ONE, counter)
+        return word
+
+
 def _fill_uniform(generator: LaneGenerator, out: Lanes) -> None:
     for i in range(len(out)):
         out[i] = generator.random()

@@ -39,6 +39,7 @@ class Problem:
         bounded_rewards: Whether rewards have a known range. They then arrive scaled to [0, 1], and otherwise in their
             own units.
         noise_sd: The standard deviation of a reward as the learner sees it, if the world states one.
+        reward_scale: How much of the world's own reward makes one unit of the learner's.
 
     Example:
         >>> problem = Problem(n_actions=4, horizon=1000)
@@ -60,6 +61,7 @@ class Problem:
     make_sample: Callable[[], Floats] | None = None
     bounded_rewards: bool = True
     noise_sd: float | None = None
+    reward_scale: float = 1.0
 
     @property
     def pool_size(self) -> float:

@@ -1,12 +1,27 @@
 """Random streams, derived from a seed and a role so that no two uses ever share draws."""
 
+import contextlib
 import zlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 Seeds = int | tuple[int, ...]
 """One seed, or one for each lane."""
+Supply = Callable[[Seeds, str], Any]
+_supply: ContextVar[Supply | None] = ContextVar("supply", default=None)
+
+
+@contextlib.contextmanager
+def supplying_streams(supply: Supply | None) -> Iterator[None]:
+    """Meanwhile `stream` gives what `supply` does, unless that is None."""
+    token = _supply.set(supply)
+    try:
+        yield
+    finally:
+        _supply.reset(token)
 
 
 def stream(seed: Seeds, role: str) -> Any:
@@ -20,6 +35,8 @@ def stream(seed: Seeds, role: str) -> Any:
         >>> stream(0, "rewards").random() == stream(0, "rewards").random() != stream(0, "contexts").random()
         True
     """
+    if (supply := _supply.get()) and (supplied := supply(seed, role)) is not None:
+        return supplied
     key = zlib.crc32(role.encode())
     if isinstance(seed, tuple):
         from bandit_lab.compiler.lane_generator import LaneGenerator

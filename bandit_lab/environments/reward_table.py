@@ -1,5 +1,6 @@
 """A table with a column of rewards for each action, as a bandit."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -25,6 +26,8 @@ from bandit_lab.tables.table import Table, table_paths
 _NOT_AN_ACTION = "If the column is not an action, list it under `ignore` or `features`."
 # Rewards are unlikely to rise, or to be all different and whole, for so many rows on end.
 _ROWS_THAT_SHOW_AN_ID = 20
+_DWARFING = 100
+_NAME_OF_AN_ID = re.compile(r"(?i:(^|[\W_])(id|index|time|timestamp|date))$|[a-z]I[dD]$")
 
 
 class Payoffs(NamedTuple):
@@ -156,12 +159,18 @@ def _rewards_in(rows: Rows, actions: list[str], limits: tuple[float, float], bad
 
 def _refuse_ids(source: str, actions: list[str], rewards: Floats) -> None:
     """A column of ids or times would be taken for the best action."""
-    for name, values in zip(actions, rewards.T, strict=True) if len(rewards) >= _ROWS_THAT_SHOW_AN_ID else ():
-        if (values == values.round()).all() and values.max() > 1:
-            rises = (np.diff(values) >= 0).all() and values[-1] > values[0]
-            counts_rows = np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1
-            require(
-                not (rises or counts_rows),
-                f"{source}, column {name!r} looks like an id or a time. {_NOT_AN_ACTION} "
-                "If it is one, name the columns of rewards under `actions`.",
-            )
+    second_largest = np.sort(np.abs(rewards).max(axis=0))[-2]
+    for name, values in zip(actions, rewards.T, strict=True):
+        dwarfs_the_rest = len(actions) > 2 and np.median(np.abs(values)) > _DWARFING * second_largest > 0
+        require(
+            not (_NAME_OF_AN_ID.search(name) or dwarfs_the_rest or _counts_rows(values)),
+            f"{source}, column {name!r} looks like an id or a time. {_NOT_AN_ACTION} "
+            "If it is one, name the columns of rewards under `actions`.",
+        )
+
+
+def _counts_rows(values: Floats) -> bool:
+    if len(values) < _ROWS_THAT_SHOW_AN_ID or values.max() <= 1 or (values != values.round()).any():
+        return False
+    rises = (np.diff(values) >= 0).all() and values[-1] > values[0]
+    return bool(rises or np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1)

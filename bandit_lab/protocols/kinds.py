@@ -4,13 +4,14 @@ from typing import Any
 
 from bandit_lab.errors import require
 from bandit_lab.logs.log import Log
+from bandit_lab.protocols.deep_tail_trial import DeepTailTrial
 from bandit_lab.protocols.measurement import Measurement
 from bandit_lab.protocols.online_trial import OnlineTrial
 from bandit_lab.protocols.replay_trial import ReplayTrial
 from bandit_lab.protocols.trial import Facts, Trial, TrialConfig
 
 # The first kind that accepts a config runs it.
-KINDS: tuple[type[Trial], ...] = (Measurement, ReplayTrial, OnlineTrial)
+KINDS: tuple[type[Trial], ...] = (DeepTailTrial, Measurement, ReplayTrial, OnlineTrial)
 
 
 def build_environment(config: TrialConfig) -> Any:

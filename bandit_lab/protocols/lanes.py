@@ -13,8 +13,8 @@ from bandit_lab.core.arrays import read_only
 from bandit_lab.core.learner import Learner
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import MEMO_SIZE, Rounds
-from bandit_lab.core.seeds import stream
 from bandit_lab.environments.world import CheckedBlock, World
+from bandit_lab.protocols.draws import Draws
 from bandit_lab.protocols.factory import BuiltLearner
 from bandit_lab.protocols.online import PlayedBlock, play_block
 from bandit_lab.protocols.workspace import Workspace
@@ -61,20 +61,20 @@ def why_not_lanes(environment: object, world: World, built: BuiltLearner) -> str
 
 
 def play_in_lanes(
-    learner: Learner, adversary: Any, blocks: Iterator[CheckedBlock], seeds: tuple[int, ...], all_rewards: bool
+    learner: Learner, adversary: Any, blocks: Iterator[CheckedBlock], draws: Draws, all_rewards: bool
 ) -> Iterator[PlayedBlock]:
     """Yield each block once it has been played. The next block reuses its arrays."""
-    draws = stream(seeds, "draws")
+    (learner, rng), action_draws = draws.for_learner(learner), draws.for_actions()
     for block in blocks:
         size, n_actions = block.rewards.shape[:2]
         if block.start == 0:
             no_rewards = empty_lanes([0]) if isinstance(block.rewards, Lanes) else np.empty(0)
             p, memo = in_lanes([np.zeros(n_actions)]), in_lanes([np.zeros(MEMO_SIZE)])
-            workspace = Workspace(p, memo, stream(seeds, "learner"), no_rewards)
+            workspace = Workspace(p, memo, rng, no_rewards)
             decisions = [empty_lanes([size], dtype) for dtype in (np.float64, np.int64, np.float64)]
         uniforms, actions, propensities = (each[:size] for each in decisions)
         played = PlayedBlock(block, all_rewards, uniforms, actions, propensities)
-        draws.fill_uniform(played.uniforms)
+        action_draws.fill_uniform(played.uniforms)
         jit.call(play_block, learner, adversary, played, workspace, unroll=block.unrolls)
         yield played
 

@@ -12,9 +12,9 @@ from bandit_lab.core.arrays import Floats, Ids
 from bandit_lab.core.distributions import check, clear, draw
 from bandit_lab.core.learner import Learner
 from bandit_lab.core.problem import Problem
-from bandit_lab.core.seeds import stream
 from bandit_lab.environments.world import CheckedBlock, World
 from bandit_lab.errors import BanditError
+from bandit_lab.protocols.draws import Draws
 from bandit_lab.protocols.workspace import Workspace
 
 LARGEST = sys.float_info.max
@@ -63,12 +63,15 @@ def play(
     problem: Problem,
     all_rewards: bool = False,
     blocks: Iterable[CheckedBlock] | None = None,
+    draws: Draws | None = None,
 ) -> Iterator[PlayedBlock]:
     """Play the problem's horizon under its seed, and yield each block once it has been played."""
-    draws, workspace = stream(problem.seed, "draws"), Workspace.start(world.n_actions, problem.seed)
+    draws = draws or Draws(problem.seed)
+    (learner, rng), action_draws = draws.for_learner(learner), draws.for_actions()
+    workspace = Workspace.start(world.n_actions, rng)
     for block in world.blocks(problem.horizon) if blocks is None else blocks:
         size = len(block.rewards)
-        decisions = (draws.random(size), np.empty(size, np.uint32), np.empty(size))
+        decisions = (action_draws.random(size), np.empty(size, np.uint32), np.empty(size))
         played = PlayedBlock(block, all_rewards, *decisions, world.is_bounded)
         jit.call(play_block, learner, world.adversary, played, workspace, unroll=block.unrolls)
         yield played

@@ -19,10 +19,11 @@ from bandit_lab.core.learner import Learner
 from bandit_lab.core.limits import MAX_ACTIONS, SAMPLED_CONTEXTS
 from bandit_lab.core.parameters import Count, OneOf, PositiveCount, validated
 from bandit_lab.core.problem import Problem
-from bandit_lab.environments.world import Environment, World
+from bandit_lab.environments.world import TRUE_LABEL, CheckedBlock, Environment, World
 from bandit_lab.errors import BanditError, require, warn
 from bandit_lab.protocols.checkpoints import Checkpoints, checked_checkpoints, checkpoints_of
 from bandit_lab.protocols.comparators import DYNAMIC, STATIC, BestPolicy, ComparatorReward, comparator_named
+from bandit_lab.protocols.draws import Draws
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory, learner_factory
 from bandit_lab.protocols.lanes import (
     SeedlessProblem,
@@ -33,7 +34,7 @@ from bandit_lab.protocols.lanes import (
     why_not_lanes,
 )
 from bandit_lab.protocols.online import PlayedBlock, play
-from bandit_lab.protocols.recording import MEASURES, PULLS, Recorder, checked_record
+from bandit_lab.protocols.recording import BEST_SHARE, MEASURES, PULLS, SIMPLE_REGRET, Recorder, checked_record
 from bandit_lab.protocols.regret import RegretTally, add_block
 from bandit_lab.protocols.trial import (
     DecisionLog,
@@ -133,25 +134,28 @@ class OnlineTrial(Trial):
 
     def start(self, seed: int) -> Episode:
         """This `seed`'s `world`, its `problem`, and the learner that was `built` for it, ready to `play()`."""
+        return self._episode(Draws(seed))
 
+    def _episode(self, draws: Draws) -> Episode:
         def sample() -> Floats:
-            blocks = self.environment.start(seed, self.horizon).blocks(min(self.horizon, SAMPLED_CONTEXTS))
+            blocks = draws.world(self.environment, self.horizon).blocks(min(self.horizon, SAMPLED_CONTEXTS))
             # A single row holds for every round.
             if len(first := next(blocks).rounds.contexts) == 1:
                 return first
             return np.concatenate([first, *(block.rounds.contexts for block in blocks)])
 
-        world = self.environment.start(seed, self.horizon)
+        world = draws.world(self.environment, self.horizon)
         sizes = (world.n_actions, self.horizon, world.n_features, world.n_action_features, world.n_contexts)
         low, high = world.units
         problem = Problem(
             *sizes,
             world.mean_pool,
-            seed=seed,
+            seed=draws.seed,
             make_policies=world.policies,
             make_sample=sample,
             bounded_rewards=world.is_bounded,
             noise_sd=world.noise_sd and world.noise_sd / (high - low),
+            reward_scale=high - low,
         )
         return Episode(world, problem, self.algorithm.build(problem))
 
@@ -160,6 +164,14 @@ class OnlineTrial(Trial):
         Count(high=MAX_ACTIONS).check("The number of actions", world.n_actions)
         if MEASURES in self.record and not hasattr(built.core, "measures"):
             warn("It has no `measures()`, so there are none to record.")
+        if self.comparator == DYNAMIC or {BEST_SHARE, SIMPLE_REGRET} & set(self.record):
+            require(
+                world.comparator == TRUE_LABEL or next(world.blocks(min(self.horizon, 2))).means_are_known,
+                "Dynamic regret, best_share and simple_regret need the means, which this world does not give. "
+                "A world of your own gives each Block its `means`.",
+            )
+        if isinstance(self.checkpoints, tuple) and self.checkpoints[-1] > self.horizon:
+            warn(f"The checkpoints past the horizon of {self.horizon:,} are left out.")
         return {
             "protocol": "online",
             "comparator": comparator_named(world.comparator, self.comparator).name,
@@ -187,39 +199,48 @@ class OnlineTrial(Trial):
                 yield from self.run_in_lanes(seeds[done : done + WIDTH])
                 done += WIDTH
         for seed in seeds[done:]:
-            yield self._run_alone(self.start(seed))
+            yield self.play_alone(Draws(seed))
 
-    def _run_alone(self, episode: Episode) -> Record:
+    def play_alone(self, draws: Draws) -> Record:
+        world, problem, built = episode = self._episode(draws)
+
         def record_of(blocks: Iterator[PlayedBlock]) -> Record:
             return self._records([episode], self._tallies(blocks, [episode], itemgetter(0)), 1)[0]
 
+        def played(blocks: Iterator[CheckedBlock]) -> Iterator[PlayedBlock]:
+            return play(built.learner, world, problem, built.needs_all_rewards, blocks, draws)
+
         if not self.record:
-            return record_of(episode.play())
-        world, problem, built = episode
+            return record_of(played(world.blocks(self.horizon)))
         recorder = Recorder(self.record, checkpoints_of(self.horizon, self.checkpoints), world, built)
-        blocks = recorder.cut(world.blocks(self.horizon))
-        record = record_of(recorder.watch(play(built.learner, world, problem, built.needs_all_rewards, blocks)))
-        return record | {name: value for name, value in recorder.columns().items() if name not in record}
+        record = record_of(recorder.watch(played(recorder.cut(world.blocks(self.horizon)))))
+        standard = ("rounds", *_MEASURES)
+        return record | {
+            key: value for key, value in recorder.columns().items() if key.removesuffix("_curve") not in standard
+        }
 
     def run_in_lanes(self, seeds: Sequence[int]) -> list[Record]:
         """The same records as `run` gives, for at most 32 seeds at once. Raises `NoLanes` if that cannot be."""
-        seeds, episodes = tuple(seeds), [self.start(seeds[0])]
+        return self.play_in_lanes(Draws(tuple(seeds)))
+
+    def play_in_lanes(self, draws: Draws) -> list[Record]:
+        count, episodes = len(draws.seed), [self._episode(draws.of_lane(0))]
         if reason := self._why_not_lanes(episodes[0].world, episodes[0].built):
             raise NoLanes(reason)
         in_lanes = draws_in_lanes(self.environment)
         if not (in_lanes and self._starts_alike):
-            episodes += map(self.start, seeds[1:])
+            episodes += (self._episode(draws.of_lane(lane)) for lane in range(1, count))
         worlds, learners = [each.world for each in episodes], [each.built.learner for each in episodes]
         if in_lanes:
-            blocks = drawn_in_lanes(self.environment.start(seeds, self.horizon), self.horizon)  # type: ignore[arg-type]
+            blocks = drawn_in_lanes(draws.world(self.environment, self.horizon), self.horizon)
         else:
             blocks = stacked_blocks(worlds, self.horizon)
         learner, adversary = stacked(learners), stacked([world.adversary for world in worlds])
-        played = play_in_lanes(learner, adversary, blocks, seeds, episodes[0].built.needs_all_rewards)
+        played = play_in_lanes(learner, adversary, blocks, draws, episodes[0].built.needs_all_rewards)
         tallies = self._tallies(played, episodes, stacked)
         if hasattr(learner, "measures"):
             unstack(learner, learners)
-        return self._records(episodes, tallies, len(seeds))
+        return self._records(episodes, tallies, count)
 
     @functools.cached_property
     def _starts_alike(self) -> bool:
@@ -255,7 +276,7 @@ class OnlineTrial(Trial):
             if comparator.needs_means and not block.means_are_known:
                 raise BanditError(
                     f"Regret to the {comparator.name} needs the means, which this world does not give. "
-                    "Use comparator=static or, in a world of your own, give each Block its `means`."
+                    "Give each Block its `means`."
                 )
             if block.start == 0 and block.means_are_known:
                 # Where the rewards are their own means, one tally serves for both.

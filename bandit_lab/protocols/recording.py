@@ -10,7 +10,7 @@ from bandit_lab.core.arrays import Ints
 from bandit_lab.core.learner import with_greedy
 from bandit_lab.core.rounds import MEMO_SIZE
 from bandit_lab.core.seeds import stream
-from bandit_lab.environments.world import TRUE_LABEL, CheckedBlock, World
+from bandit_lab.environments.world import CheckedBlock, World
 from bandit_lab.errors import require, require_choice
 from bandit_lab.protocols.factory import BuiltLearner
 from bandit_lab.protocols.online import PlayedBlock
@@ -44,9 +44,6 @@ class Recorder:
         """The blocks to play. For simple regret, a checkpoint's round is a block of its own."""
         cuts = np.union1d(self.checkpoints, self.checkpoints - (SIMPLE_REGRET in self.wanted))
         for block in blocks:
-            for name in (name for name in (BEST_SHARE, SIMPLE_REGRET) if name in self.wanted):
-                knows_best = block.means_are_known or self.world.comparator == TRUE_LABEL
-                require(knows_best, f"{name} needs the actions' mean rewards, which this world does not give.")
             size = len(block.rewards)
             inside = cuts[(cuts > block.start) & (cuts < block.start + size)] - block.start
             for start, stop in itertools.pairwise([0, *inside.tolist(), size]):

@@ -121,7 +121,7 @@ def impute_logging_policy(actions: Ids, logged_action: int, propensity: float, p
 def replay(learner: Any, log: Log, options: Replay, horizon: int, seed: int) -> Iterator[ReplayedBlock]:
     """Offer the first `horizon` events to a learner that has `greedy`, and yield each block once that is done."""
     info, buckets, draws = log.describe(), stream(seed, "buckets"), stream(seed, "draws")
-    workspace, t = Workspace.start(len(info.actions), seed), 0
+    workspace, t = Workspace.start(len(info.actions), stream(seed, "learner")), 0
     low, high = info.reward_range
     for events, details in log.detailed_events(seed):
         size = min(len(events.actions), horizon)

@@ -77,6 +77,7 @@ class ReplayTrial(Trial):
             seed=seed,
             logged=True,
             chooses_actions=self.options.method != "progressive",
+            reward_scale=info.reward_range[1] - info.reward_range[0],
             make_policies=clusters,
             make_sample=lambda: next(self.log.events(seed)).rounds.contexts[:SAMPLED_CONTEXTS],
         )

@@ -14,6 +14,7 @@ from bandit_lab.core.rounds import Rounds
 from bandit_lab.protocols.checkpoints import Checkpoints, checked_checkpoints
 from bandit_lab.protocols.delay import Delay
 from bandit_lab.protocols.replay import Replay
+from bandit_lab.protocols.subset_simulation import Search
 
 if TYPE_CHECKING:  # A worker has no use for pandas, which is slow to import.
     import pandas as pd
@@ -43,17 +44,20 @@ class TrialConfig:
     class_regret: bool
     comparator: str | None = None
     record: tuple[str, ...] = ()
+    deep_tails: Search | None = None
 
     @classmethod
     def from_manifest(cls, spec: Mapping[str, Any]) -> Self:
         parsed: Any = {name: Component.parse(spec[name]) if name in spec else None for name in _COMPONENTS}
         parsed |= {"delay": Delay(**spec["delay"]), "replay": Replay(**spec["replay"])}
         parsed |= {"checkpoints": checked_checkpoints(spec["checkpoints"]), "record": tuple(spec.get("record", ()))}
+        parsed |= {"deep_tails": spec.get("deep_tails") and Search(**spec["deep_tails"])}
         return cls(**{**spec, **parsed})
 
     def for_manifest(self) -> dict[str, Any]:
         spec = {name: value for name, value in vars(self).items() if name not in _COMPONENTS}
         spec |= {"delay": asdict(self.delay), "replay": asdict(self.replay)}
+        spec |= {"deep_tails": self.deep_tails and asdict(self.deep_tails)}
         return spec | {name: component.as_spec() for name, component in self.components().items()}
 
     def components(self) -> dict[str, Component]:

@@ -7,7 +7,6 @@ import numpy as np
 from bandit_lab.compiler.jit import compiled
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.rounds import MEMO_SIZE
-from bandit_lab.core.seeds import stream
 
 
 @compiled
@@ -20,5 +19,5 @@ class Workspace(NamedTuple):
     """What a round shows in place of the hidden rewards. An empty slice of those would still point at them."""
 
     @classmethod
-    def start(cls, n_actions: int, seed: int) -> Self:
-        return cls(np.zeros(n_actions), np.zeros(MEMO_SIZE), stream(seed, "learner"), np.empty(0))
+    def start(cls, n_actions: int, rng: np.random.Generator) -> Self:
+        return cls(np.zeros(n_actions), np.zeros(MEMO_SIZE), rng, np.empty(0))

@@ -14,9 +14,11 @@ from bandit_lab.core.presets import as_component, as_spec, labelled, labelled_wo
 from bandit_lab.errors import BanditError, require, require_choice
 from bandit_lab.protocols.checkpoints import checked_checkpoints
 from bandit_lab.protocols.comparators import DYNAMIC, STATIC
+from bandit_lab.protocols.deep_tail_trial import MIN_RUNS
 from bandit_lab.protocols.delay import Delay
 from bandit_lab.protocols.recording import checked_record
 from bandit_lab.protocols.replay import Replay
+from bandit_lab.protocols.subset_simulation import Search
 from bandit_lab.protocols.trial import TrialConfig
 from bandit_lab.runner.grid import algorithms_labels, flattened, points
 from bandit_lab.runner.study import Backend, Setting, Study, Tuning
@@ -39,6 +41,7 @@ CASE_DEFAULTS: Config = {
     "class_regret": False,
     "comparator": None,
     "record": (),
+    "deep_tails": None,
     "grid": {},
 }
 MAX_SETTINGS = 10_000
@@ -88,7 +91,9 @@ def _settings(config: Config) -> Iterator[Setting]:
             f"This study has several worlds, so `environment=` cannot replace one. Its cases: {', '.join(cases)}. "
             "Change one with cases.<case>.environment.<key>=..."
         )
-    users = {key: config[key] for key in CASE_DEFAULTS.keys() - {"grid", "replay"} if _is_set(config.get(key))}
+    users = {
+        key: config[key] for key in CASE_DEFAULTS.keys() - {"grid", "replay", "deep_tails"} if _is_set(config.get(key))
+    }
     users_grid = flattened(_section(config, "grid"))
     for name, own in cases.items():
         case = merged(merged(CASE_DEFAULTS, _section(config, "every_case")), own)
@@ -97,6 +102,8 @@ def _settings(config: Config) -> Iterator[Setting]:
         grid = {path: values for path, values in flattened(_section(case, "grid")).items() if path not in users}
         case |= users | {"grid": grid | users_grid}
         case["replay"] = merged(_section(case, "replay"), _section(config, "replay"))
+        if case["deep_tails"] is not None or config.get("deep_tails") is not None:
+            case["deep_tails"] = merged(_section(case, "deep_tails"), _section(config, "deep_tails"))
         yield from _settings_of_case(name, case, users_grid)
 
 
@@ -111,6 +118,8 @@ def _settings_of_case(name: str, case: Config, users_grid: Config) -> Iterator[S
         if path.startswith("algorithm.") and "algorithm" in wanted:
             require_choice("algorithm in the grid", path.split(".")[1], algorithms)
     seeds = range(case["first_seed"], case["first_seed"] + case["repeats" if "seeds" in wanted else "seeds"])
+    too_few = shared["deep_tails"] is not None and len(seeds) < MIN_RUNS
+    require(not too_few, f"A deep tail's interval comes from independent runs, so it needs seeds={MIN_RUNS} or more.")
     tuning_seeds = range(seeds.start + TUNING_OFFSET, seeds.start + TUNING_OFFSET + case["tune_seeds"])
     for (world, environment), (label, algorithm) in itertools.product(worlds.items(), algorithms.items()):
         components = {key: spec for key, spec in (("environment", environment), ("algorithm", algorithm)) if spec}
@@ -128,7 +137,7 @@ def _shared_by_case(case: Config) -> tuple[Spec, Collection[str]]:
 
     A measurement that takes `seeds` uses them itself, and is run `repeats` times.
     """
-    keys = ("horizon", "checkpoints", "delay", "replay", "class_regret", "comparator", "record")
+    keys = ("horizon", "checkpoints", "delay", "replay", "class_regret", "comparator", "record", "deep_tails")
     shared = {key: case[key] for key in keys}
     if not case["measure"]:
         return shared, ("environment", "algorithm")
@@ -183,6 +192,7 @@ def _trial_config(point: Config) -> TrialConfig:
         TrueOrFalse().check("class_regret", point["class_regret"]),
         point["comparator"] and OneOf(STATIC, DYNAMIC).check("comparator", point["comparator"]),
         checked_record(point["record"]),
+        None if point["deep_tails"] is None else _options("deep_tails", Search, point["deep_tails"]),
     )
 
 

@@ -26,7 +26,11 @@ def choose(candidates: Sequence[Setting], scores: Sequence[Scores | None]) -> li
         if each and not math.isnan(mean.value):
             ranks[place] = (each.sign * mean.value, len(edges))
     if ranks:
-        entries[min(ranks, key=ranks.__getitem__)]["chosen"] = True
+        best = min(ranks, key=ranks.__getitem__)
+        entries[best]["chosen"] = True
+        # Where another point does exactly as well, the parameter has stopped mattering, and no wider grid would help.
+        if sum(rank[0] == ranks[best][0] for rank in ranks.values()) > 1:
+            entries[best]["edges"] = {}
     return entries
 
 

@@ -4,6 +4,7 @@ exp4p:
   delta: 0.05
   p_min: null
   floor: mix
+  bonus: 1.0
   policies: null
   uniform_expert: false
   prior: null

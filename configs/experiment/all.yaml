@@ -4,6 +4,7 @@ studies:
   - regret
   - bad_ideas
   - tails
+  - deep_tails
   - ectr
   - replay_validity
   - linucb_news

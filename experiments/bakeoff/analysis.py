@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from bandit_lab import Report, Results
-from bandit_lab.analysis import NoTrials, display_name
+from bandit_lab.analysis import NoTrials, SettingResults, display_name
 from bandit_lab.analysis.conventions import THIS_STUDY
 from bandit_lab.stats import Estimate, mean
 
@@ -17,6 +17,13 @@ NAMES = {"linear_greedy": "linear greedy", "linear_epsilon_greedy": "linear ε-g
 
 def label(algorithm: str) -> str:
     return NAMES.get(algorithm) or display_name(algorithm)
+
+
+def name(run: SettingResults, results: Results) -> str:
+    """Each point of a grid that was not tuned is a learner of its own."""
+    swept = (key for key in run.labels if key not in ("case", "environment", "algorithm", "datasets", *run.tuned))
+    own = results.legend.get(run.labels["algorithm"]) or label(run.labels["algorithm"])
+    return ", ".join([own, *(f"{key}={run.labels[key]}" for key in swept)])
 
 
 def significant_wins(losses: pd.DataFrame, rounds: pd.Series) -> pd.DataFrame:
@@ -42,9 +49,9 @@ def settings_chosen(results: Results) -> pd.DataFrame:
     """By learner and set. Where a list of values was tuned seed by seed, this has the most frequent choice."""
     rows = pd.DataFrame(
         {
-            "algorithm": label(row["algorithm"]),
+            "algorithm": name(each, results),
             "dataset": row["dataset"],
-            "setting": ", ".join(filter(None, [*(f"{name}={row.get(name)}" for name in each.tuned), row["setting"]])),
+            "setting": ", ".join(filter(None, [*(f"{key}={row.get(key)}" for key in each.tuned), row["setting"]])),
         }
         for each in results
         for row in each.measurements()
@@ -54,7 +61,7 @@ def settings_chosen(results: Results) -> pd.DataFrame:
 
 def analyse(results: Results, report: Report) -> None:
     rows = results.measurements()
-    named = rows.assign(algorithm=rows["algorithm"].map(label))
+    named = rows.assign(algorithm=[name(each, results) for each in results for _ in each.measurements()])
     losses = named.pivot_table("loss", "algorithm", "dataset")
     wins = significant_wins(losses, rows.groupby("dataset")["rounds"].first())
     standings = pd.DataFrame({"wins": wins.sum(axis=1), "losses": wins.sum(axis=0), "mean_loss": losses.mean(axis=1)})
@@ -64,14 +71,16 @@ def analyse(results: Results, report: Report) -> None:
     height = 1.6 + 0.24 * len(order)
 
     chosen = settings_chosen(results)
-    untuned = [name for name in order if not chosen.loc[name].any()]
+    untuned = [each for each in order if not chosen.loc[each].any()]
     report.text(
-        "A learner's setting on a set is the one that did best on other shuffles of the same rows. "
-        + (f"These have no grid, and were not tuned: {', '.join(untuned)}. " if untuned else "")
-        + "Expert algorithms choose among 200 random stumps, a much weaker class than the linear learners have, so the "
-        "table compares classes too. VE needs two actions, a uniform partition few features and ERM every reward, so "
-        "they are left out. Zooming and the two bad ideas join at size=large.",
+        "A tuned learner's setting on a set is the one that did best on other shuffles of the same rows. "
+        + (f"These were not tuned: {'; '.join(untuned)}." if untuned else "All were tuned."),
         show=True,
+    )
+    report.text(
+        "Expert algorithms choose among 200 random stumps, a much weaker class than the linear learners have, so the "
+        "table compares classes too. VE needs two actions, a uniform partition few features and ERM every reward, so "
+        "the study leaves them out. Zooming and the two bad ideas join at size=large."
     )
     with report.figure("losses", "The share of wrong labels in one online pass.", size=(6.6, height)) as (ax,):
         draw_grid(ax, losses.loc[order], "{:.2f}", "viridis_r", 0, 1)
@@ -91,10 +100,13 @@ def analyse(results: Results, report: Report) -> None:
 
 def claims(rows: pd.DataFrame, report: Report) -> None:
     losses = rows.pivot_table("loss", "dataset", "algorithm")
+    runs = rows.groupby("algorithm")["seed"].size() / rows.groupby("algorithm")["seed"].nunique()
 
     def lead(better: str, worse: str) -> Estimate:
         if better not in losses or worse not in losses:
             raise NoTrials(f"This run lacks {better} or {worse}.")
+        if max(runs[better], runs[worse]) > len(losses):
+            raise NoTrials(f"This run has several settings of {better} or {worse}, and has not tuned them.")
         return mean(losses[worse] - losses[better])
 
     for statement, source, better, worse in (

@@ -25,6 +25,7 @@ SHARED_NOISE = (
     "Bandit Bench's code seeds each action's rewards alike in all its runs. So its figures carry the luck of those ten "
     "streams."
 )
+MIN_SEEDS = 50
 HORIZONS = {"changing": 5000, "random_means": 500}
 
 
@@ -62,9 +63,15 @@ def exact_for_etc(run: SettingResults) -> Published:
     return Published("two_gaussians", "etc", THIS_STUDY, float(mean), math.inf, 0)
 
 
+def require_comparable(run: SettingResults) -> None:
+    if run.facts["horizon"] != (horizon := HORIZONS.get(run.labels["case"], run.facts["horizon"])):
+        raise NoTrials(f"The published figure is for {horizon:,} rounds.")
+    if len(run.trials) < MIN_SEEDS:
+        raise NoTrials(f"Fewer than {MIN_SEEDS} seeds do not show how much regret varies.")
+
+
 def compared(run: SettingResults, published: Published) -> dict:
-    if run.facts["horizon"] != HORIZONS.get(published.case, run.facts["horizon"]):
-        raise NoTrials(f"The published figure is for {HORIZONS[published.case]:,} rounds.")
+    require_comparable(run)
     ours = run.trials["pseudo_regret"]
     error = math.sqrt(ours.var() / len(ours) + (published.sd or ours.std()) ** 2 / published.runs)
     return {
@@ -115,7 +122,8 @@ def analyse(results: Results, report: Report) -> None:
     statement = "On two Gaussian actions, explore-then-commit's regret is mΔ + (T − 2m)Δ·Φ(−Δ√(m/2))."
     decide("two_gaussians", "etc", statement, THIS_STUDY, None)
     with report.optional("The note on Thompson sampling"):
-        ours = results.only("random_means", algorithm="thompson").estimate("pseudo_regret").value
+        require_comparable(run := results.only("random_means", algorithm="thompson"))
+        ours = run.estimate("pseudo_regret").value
         reason = f"{SHARED_NOISE} With fresh rewards in each run, ours is {ours:.2f}."
         report.untestable("With random means, Thompson sampling has a regret of 28.90.", BANDIT_BENCH, reason)
     if rows:

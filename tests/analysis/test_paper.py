@@ -31,7 +31,9 @@ def compile_latex(file):
 @pytest.fixture
 def paper():
     arguments = "environment=bernoulli environment.means=[0.1,0.9] algorithm=[thompson,ucb1,uniform] baseline=uniform"
-    arguments += " +grid.algorithm.ucb1.alpha=[0.5,30] tune_seeds=2 seeds=6 horizon=60 checkpoints=log n_jobs=1 out=run"
+    arguments += (
+        " +grid.algorithm.ucb1.alpha=[0.5,30] tune_seeds=2 seeds=6 horizon=60 checkpoints=log delay=2 n_jobs=1 out=run"
+    )
     return bl.run(bl.compose(*arguments.split(), r"+legend.thompson='TS, $\beta$'"))
 
 
@@ -42,7 +44,14 @@ def test_the_command_writes_a_figure_and_a_table(paper):
     assert f"uniform & {regrets.mean():.2f} $\\pm$ {regrets.sem():.2f} \\\\" in table
     assert "UCB1 (tuned) & \\textbf{" in table and "TS, $\\beta$ &" in table
     captions = Path("run/paper/experiments.tex").read_text()
-    for phrase in ("pseudo-regret", "simulated", "UCB1, alpha=0.5", "edge of their grid", "others were not tuned"):
+    for phrase in (
+        "pseudo-regret",
+        "simulated",
+        "delay of rewards is 2 rounds",
+        "UCB1, alpha=0.5",
+        "edge of their grid",
+        "others were not tuned",
+    ):
         assert phrase in captions.replace("other algorithms", "others")
 
 
@@ -106,3 +115,35 @@ def test_the_measure_and_the_axes_suit_the_run(world, label, scales):
     results = bl.compare(world, "ucb1" if world == "switching" else "uniform", horizon=100, n_jobs=1, checkpoints="log")
     ax = bl.plot_regret(results, Figure().subplots(), None)
     assert ax.get_ylabel().startswith(label) and (ax.get_xscale(), ax.get_yscale()) == scales
+
+
+def test_two_algorithms_never_share_a_name():
+    results = small({"ucb1": "ucb1", "UCB1": "uniform", "other": "etc"})
+    for each in (results, results.with_legend({"other": "UCB1"})):
+        names = [row.split(" & ")[0] for row in bl.paper_table(each).splitlines()[4:-2]]
+        assert len(set(names)) == 3 and "UCB1 (ucb1)" in names
+
+
+def test_a_pivot_keeps_the_names_of_its_rows():
+    pivot = small(["etc", "uniform"]).summary().pivot(index="algorithm", columns="environment", values="regret")
+    assert all(
+        "uniform" in text(each) for text in (bl.to_latex, bl.to_markdown) for each in (pivot, pivot["bernoulli"])
+    )
+
+
+class Fragile:
+    def __init__(self, problem):
+        self.total = 1 + problem.seed
+
+    def predict(self, round, p):
+        p[0] = self.total
+
+    def update(self, round, action, reward, p):
+        pass
+
+
+def test_a_run_with_failures_names_no_leader():
+    config = bl.compose("environment=bernoulli", "algorithm=ucb1", "seeds=3", "horizon=20", "n_jobs=1", "out=run")
+    with pytest.raises(bl.BanditError, match="2 trials failed"):
+        bl.run(config | {"algorithm": {"ucb1": "ucb1", "mine": Fragile}})
+    assert "least mean" not in Path("run/report.html").read_text() and not Path("run/paper").exists()

@@ -27,7 +27,9 @@ def test_an_action_pays_while_the_earlier_rounds_neglect_it(block_size):
     rewards = np.vstack(
         [
             each.block.rewards
-            for each in play(Scripted(actions), world, Problem(world.n_actions, 80), block_size=block_size)
+            for each in play(
+                Scripted(actions), world, Problem(world.n_actions, 80), blocks=world.blocks(80, block_size)
+            )
         ]
     )
     assert rewards.tolist() == expected

@@ -119,10 +119,28 @@ def test_a_table_of_money_is_unbounded_unless_it_is_given_a_range():
 
 
 def test_a_tables_other_columns_are_never_taken_for_actions():
-    for column in (range(60), np.arange(60)[::-1], np.arange(60) // 7 + 20240101, ["Oslo", "Lima"] * 30):
+    for column in (
+        range(60),
+        np.arange(60)[::-1],
+        np.arange(60) // 7 + 20240101,
+        1.7e9 + np.arange(60) / 7,
+        ["Oslo", "Lima"] * 30,
+    ):
         with pytest.raises(BanditError, match=r"column 'other'.*`ignore` or `features`"):
             table(ADS.assign(other=column))
         assert len(table(ADS.assign(other=column), ignore=["other"]).pulls()) == 3
+
+
+def test_sd_is_in_the_tables_own_units():
+    money = pd.DataFrame(np.random.default_rng(0).normal([50, 55], 5, (60, 2)), columns=["a", "b"])
+    money.to_csv("money.csv", index=False)
+    worlds = {
+        str(bounds): {"name": "reward_table", "path": "money.csv", "reward_range": bounds}
+        for bounds in (None, [0, 100])
+    }
+    for learner in ("thompson", "kl_ucb"):
+        unbounded, bounded = compare(worlds, {"name": learner, "sd": 5}, seeds=2, n_jobs=1).summary()["regret"]
+        assert unbounded == pytest.approx(bounded)
 
 
 def test_a_tables_features_are_the_context():

@@ -29,7 +29,8 @@ def test_the_manual_lists_every_public_name():
 
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if inspect.isfunction(value)])
 def test_a_function_explains_its_parameters_and_has_an_example(name):
-    assert set(documented_parameters(PUBLIC[name])) == parameters_of(PUBLIC[name]) and ">>> " in PUBLIC[name].__doc__
+    assert set(documented_parameters(PUBLIC[name])) == set(inspect.signature(PUBLIC[name]).parameters)
+    assert ">>> " in PUBLIC[name].__doc__
 
 
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if ">>> " in value.__doc__])

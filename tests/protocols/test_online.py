@@ -17,7 +17,11 @@ from bandit_lab.protocols.kinds import build_trial
 from bandit_lab.runner.plan import plan
 
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
-SIMULATED = [name for name in preset_names("environment") if name not in ("log", "yahoo", "vw", "open_bandit", "news")]
+SIMULATED = [
+    name
+    for name in preset_names("environment")
+    if name not in ("log", "yahoo", "vw", "open_bandit", "news", "reward_table")
+]
 
 
 class Recorder:
@@ -97,9 +101,9 @@ def test_rewards_outside_the_unit_interval_need_a_range_and_are_reported_in_it()
     assert trial[["reward_0", "reward_1", "reward_2", "reward", "regret"]].tolist() == [0, 0.25, 1, 2, 7]
 
 
-@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (0, np.inf), (3, -1)])
+@pytest.mark.parametrize("bounds", [(np.nan, 1), (np.inf, np.inf), (3, -1)])
 def test_a_range_that_cannot_scale_rewards_is_refused(bounds):
-    with pytest.raises(BanditError, match="two finite numbers"):
+    with pytest.raises(BanditError, match="two numbers with LOW below HIGH"):
         one_trial(Unbounded(bounds), Recorder, horizon=3)
 
 

@@ -87,8 +87,8 @@ def test_checkpoints_rise_to_the_horizon(horizon, wanted):
         ("bernoulli", {"record": ["pull"]}, "Did you mean pulls"),
         ("bernoulli", {"checkpoints": "ln"}, "a list of rounds or `log`"),
         ("bernoulli", {"checkpoints": [0, 5]}, "A checkpoint must be"),
-        ("adaptive", {"comparator": "dynamic"}, "needs the means"),
-        ("adaptive", {"record": "best_share"}, "needs the actions' mean rewards"),
+        ("adaptive", {"comparator": "dynamic"}, "cannot run on adaptive.*need the means"),
+        ("adaptive", {"record": "best_share"}, "need the means"),
         ("open_bandit", {"comparator": "dynamic"}, "A log has no regret"),
     ],
 )

@@ -1,0 +1,148 @@
+"""Figures and quantiles from a search of the far tail."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
+
+from bandit_lab.analysis.names import as_plain_text, name_of
+from bandit_lab.analysis.plots import axes_or_new, finish, measure_name, styled_series
+from bandit_lab.analysis.report import Report
+from bandit_lab.analysis.results import NoTrials, Results, SettingResults
+from bandit_lab.analysis.text import readable_cell
+from bandit_lab.analysis.worlds import by_world, own_labels
+from bandit_lab.protocols.deep_tail_curve import Curve, quantile_of
+from bandit_lab.protocols.deep_tail_trial import MIN_RUNS, curve_of, runs_of, search_of
+from bandit_lab.stats import Estimate
+
+MAX_PANELS, BAD_RUNS_SHOWN, REWARD_WINDOWS = 6, 3, 25
+FIGURES = ("deep_tail", "bad_runs")
+
+
+def has_deep_tail(setting: SettingResults) -> bool:
+    return setting.config.deep_tails is not None and len(setting.trials) >= MIN_RUNS
+
+
+def _curve(setting: SettingResults) -> Curve:
+    if not has_deep_tail(setting):
+        raise NoTrials(f"The trials of {setting.labels['algorithm']} have no deep tail.")
+    return curve_of(setting.stored)
+
+
+def deep_quantile(setting: SettingResults, delta: float) -> Estimate:
+    """The regret that only a share δ of runs reaches, with its 95% interval, from a run with `deep_tails`.
+
+    Args:
+        setting: One setting's results.
+        delta: δ. If the curve ends before it, this raises `NoTrials`.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> search = {"down_to": 0.01, "chains": 16, "steps": 4}
+        >>> results = compare("switching", "uniform", horizon=8, seeds=4, deep_tails=search, n_jobs=1)
+        >>> deep_quantile(results.only(), 0.1).value > deep_quantile(results.only(), 0.5).value
+        True
+    """
+    if (quantile := quantile_of(_curve(setting), delta)) is None:
+        raise NoTrials(f"The tail of {setting.labels['algorithm']} does not reach {delta:g}.")
+    return Estimate(*quantile)
+
+
+def plot_deep_tail(results: Results, ax: Axes | None = None) -> Axes:
+    """The probability that regret reaches x, with pointwise 95% bands, from a run with `deep_tails`.
+
+    Args:
+        results: The settings to draw. Narrow them first with `select`.
+        ax: The axes to draw on. By default, those of a new figure. They are returned.
+
+    Example:
+        >>> from bandit_lab import compare
+        >>> search = {"down_to": 0.01, "chains": 16, "steps": 4}
+        >>> results = compare("switching", "uniform", horizon=8, seeds=4, deep_tails=search, n_jobs=1)
+        >>> plot_deep_tail(results).get_yscale()
+        'log'
+    """
+    ax, lowest = axes_or_new(ax), 1.0
+    for setting, style in styled_series(results):
+        curve = _curve(setting)
+        marked = np.searchsorted(-curve.probability, -np.geomspace(0.5, curve.probability[-1], 5))
+        ax.plot(curve.regret, curve.probability, markevery=marked.clip(max=len(curve.regret) - 1).tolist(), **style)
+        ax.fill_between(curve.regret, curve.low, curve.high, color=style["color"], alpha=0.18, linewidth=0)
+        lowest = min(lowest, max(curve.probability[-1], search_of(setting.stored).down_to / 2))
+    ax.set(yscale="log", ylim=(lowest / 2, 2))
+    measure = measure_name(results, search_of(next(iter(results)).stored).measure)
+    return finish(ax, results, f"x: {measure}", "probability of x or more")
+
+
+def plot_bad_runs(results: Results, regret_ax: Axes, reward_ax: Axes) -> None:
+    """A few of the worst runs that a search reached, beside a typical one.
+
+    Args:
+        results: One setting's results, from a run with `deep_tails`.
+        regret_ax: The axes for their regret so far.
+        reward_ax: The axes for what they earned in each stretch of rounds.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> from bandit_lab import compare
+        >>> search = {"down_to": 0.01, "chains": 16, "steps": 4}
+        >>> results = compare("switching", "uniform", horizon=8, seeds=4, deep_tails=search, n_jobs=1)
+        >>> plot_bad_runs(results, *(axes := Figure().subplots(2)))
+        >>> len(axes[0].lines)
+        4
+    """
+    setting = results.only()
+    chance, rounds = _curve(setting).probability[-1], np.array([0, *setting.facts["checkpoints"]])
+    edges = np.unique(np.searchsorted(rounds, np.linspace(0, rounds[-1], REWARD_WINDOWS + 1)))
+    for (regret, reward), style in _runs_to_show(setting):
+        regret_ax.plot(rounds, [0, *regret], **style)
+        per_round = np.diff(np.array([0, *reward])[edges]) / np.diff(rounds[edges])
+        reward_ax.stairs(per_round, rounds[edges], baseline=None, **style | {"label": None})
+    for ax in (regret_ax, reward_ax):
+        ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    measure = search_of(setting.stored).measure.replace("_", "-")
+    finish(regret_ax, results, "", f"{measure} so far")
+    name, data = name_of(setting, own_labels(setting), results.legend), regret_ax.get_title().rpartition(",")[0]
+    regret_ax.set_title(f"{name}: about 1 run in $10^{{{-np.log10(chance):.0f}}}$\n{data}")
+    reward_ax.set(xlabel="round", ylabel="reward per round")
+
+
+def _runs_to_show(setting: SettingResults) -> Iterator[tuple[Any, dict[str, Any]]]:
+    runs = runs_of(setting.stored)
+    yield runs[0]["typical"], {"color": "0.35", "linestyle": "--", "linewidth": 1.3, "label": "a typical run"}
+    end = _curve(setting).regret[-1]
+    nearest = sorted((run["bad"] for run in runs), key=lambda curves: abs(curves[0][-1] - end))
+    for place, curves in enumerate(nearest[:BAD_RUNS_SHOWN]):
+        yield curves, {"color": "#CC3311", "alpha": 0.7, "linewidth": 1.1, "label": None if place else "bad runs"}
+
+
+def analyse(results: Results, report: Report) -> None:
+    """What a run with `deep_tails` and no analysis script reports."""
+    for setting in list(results)[: 2 * MAX_PANELS]:
+        report.text(_in_words(setting, results), show=True)
+    worlds = by_world(results)[:MAX_PANELS]
+    caption = (
+        "How likely regret is to be large, by subset simulation, with pointwise 95% bands from the independent runs. A "
+        "way to fail that milder runs give no hint of can be missed, and the curve is then too low."
+    )
+    with report.figure("deep_tail", caption, -(-len(worlds) // 3), min(len(worlds), 3), (5.6, 4)) as axes:
+        for ax, world in zip(axes, worlds, strict=False):
+            plot_deep_tail(results.narrowed(world), ax)
+    shown = list(results)[:MAX_PANELS]
+    caption = "Runs from the far end of each curve, each found by another search, beside the median run."
+    with report.figure("bad_runs", caption, 2, len(shown), (4 if len(shown) > 1 else 5.6, 2.6)) as axes:
+        for setting, upper, lower in zip(shown, axes, axes[len(shown) :], strict=False):
+            plot_bad_runs(results.narrowed([setting]), upper, lower)
+
+
+def _in_words(setting: SettingResults, results: Results) -> str:
+    curve, measure = _curve(setting), search_of(setting.stored).measure.replace("_", "-")
+    name = as_plain_text(name_of(setting, [each for each in results.varying() if each != "algorithm"], {}))
+    middle = curve.regret[np.flatnonzero(curve.probability >= 0.5)[-1]]
+    return (
+        f"{name} on {setting.labels['environment']}{' (simulated)' * setting.facts['simulated']}: the median {measure} "
+        f"is {readable_cell(middle)}. It reaches {readable_cell(curve.regret[-1])} with probability "
+        f"{curve.probability[-1]:.1e} (95% interval: {curve.low[-1]:.1e} to {curve.high[-1]:.1e})."
+    )

@@ -1,0 +1,120 @@
+"""A trial that is one whole search of a learner's far tail. Its seeds are the independent runs."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from bandit_lab.compiler.lanes import WIDTH
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.core.components import as_data
+from bandit_lab.core.parameters import Count
+from bandit_lab.core.seeds import stream
+from bandit_lab.errors import require, warn
+from bandit_lab.protocols.deep_tail_curve import Curve, tail_curve
+from bandit_lab.protocols.keyed_draws import KeyedDraws, Layout
+from bandit_lab.protocols.online_trial import MIN_SEEDS_IN_LANES, OnlineTrial
+from bandit_lab.protocols.subset_simulation import Search, SubsetSimulation
+from bandit_lab.protocols.trial import Facts, Record, Row, Scores, StoredTrials, Trial, TrialConfig
+
+MIN_RUNS = 4
+MAX_HORIZON, MAX_CHECKPOINTS = 10_000_000, 1000
+
+
+class DeepTailTrial(Trial):
+    protocols = ("deep_tail",)
+
+    def __init__(self, trial: OnlineTrial, search: Search) -> None:
+        Count(high=MAX_HORIZON).check("The horizon of a deep tail", trial.horizon)
+        require(not trial.record, "deep_tails keeps only regret and reward, so it takes no `record`.")
+        self.trial, self.search, self._tries_lanes = trial, search, search.chains >= MIN_SEEDS_IN_LANES
+
+    @classmethod
+    def from_config(cls, config: TrialConfig, environment: Any) -> Self | None:
+        if config.deep_tails is None:
+            return None
+        trial = None if config.measure else OnlineTrial.from_config(config, environment)
+        require(trial, "deep_tails needs a world that a learner can play, and a log or a measurement is not one.")
+        assert trial
+        return cls(trial, config.deep_tails)
+
+    def facts(self, seed: int) -> Facts:
+        facts, environment, horizon = self.trial.facts(seed), self.trial.environment, self.trial.horizon
+        require(
+            len(facts["checkpoints"]) <= MAX_CHECKPOINTS, f"deep_tails keeps at most {MAX_CHECKPOINTS:,} checkpoints."
+        )
+        first, second = (next(environment.start(each, horizon).blocks(min(horizon, 100))) for each in (0, 1))
+        has_measure = self.search.measure == "regret" or first.means_are_known
+        require(
+            has_measure, "Pseudo-regret needs the means, which this world does not give. Use deep_tails.measure=regret."
+        )
+        if len(Layout.of(environment, horizon).roles) == 2 and not np.array_equal(first.rewards, second.rewards):
+            warn(
+                "The world's draws do not come from a `stream` that its `start` opens, so the search can only redraw "
+                "them all at once, and may stop early."
+            )
+        return facts | {"protocol": "deep_tail"}
+
+    def run(self, seeds: Sequence[int]) -> Iterator[Record]:
+        layout = Layout.of(self.trial.environment, self.trial.horizon)
+
+        def play(seeds: Ints, keys: np.ndarray) -> tuple[Floats, Floats]:
+            records, measure = self._records(seeds.tolist(), keys, layout), self.search.measure
+            curves = np.array([(each[f"{measure}_curve"], each["reward_curve"]) for each in records])
+            return curves[:, 0, -1], curves
+
+        for seed in seeds:
+            tail = SubsetSimulation(play, layout.shape, self.search, stream(seed, "search")).run()
+            yield {"trials": tail.trials, "tail": json.dumps(tail._asdict(), default=as_data)}
+
+    def _records(self, seeds: list[int], keys: np.ndarray, layout: Layout) -> list[Record]:
+        if self._tries_lanes:
+            # Whatever keeps a learner out of lanes, a fault included, shows again when it is played alone.
+            with contextlib.suppress(Exception):
+                groups = (slice(start, start + WIDTH) for start in range(0, len(seeds), WIDTH))
+                draws = (KeyedDraws(tuple(seeds[group]), keys[group], layout) for group in groups)
+                return [record for each in draws for record in self.trial.play_in_lanes(each)]
+            self._tries_lanes = False
+        return [self.trial.play_alone(KeyedDraws(*each, layout)) for each in zip(seeds, keys, strict=True)]
+
+    @staticmethod
+    def batch_size(facts: Facts) -> int:
+        return 1
+
+    @staticmethod
+    def scores(stored: StoredTrials) -> Scores:
+        """Tuning looks for the least regret at the far end of the tail."""
+        levels = stored.trials.set_index("seed")["tail"].map(lambda tail: json.loads(tail)["last_level"])
+        return Scores("far quantile", levels)
+
+    @staticmethod
+    def rows(table: str, stored: StoredTrials) -> list[Row]:
+        if table != "deep_tail" or len(stored.trials) < MIN_RUNS:
+            return []
+        curve, about = curve_of(stored), {"measure": search_of(stored).measure, "simulated": stored.facts["simulated"]}
+        names = ("regret", "probability", "low", "high")
+        return [dict(zip(names, point, strict=True)) | about for point in zip(*curve[:4], strict=True)]
+
+    @staticmethod
+    def caveats(stored: StoredTrials) -> list[str]:
+        if len(stored.trials) < MIN_RUNS or not (curve := curve_of(stored)).why_short:
+            return []
+        end = f"a regret of {curve.regret[-1]:,.6g} and a probability of {curve.probability[-1]:.2g}"
+        advice = " More seeds or deep_tails.steps may take it further." * ("regret went" not in curve.why_short)
+        return [f"the curve ends at {end}, because {curve.why_short}.{advice}"]
+
+
+def search_of(stored: StoredTrials) -> Search:
+    assert stored.config.deep_tails
+    return stored.config.deep_tails
+
+
+def runs_of(stored: StoredTrials) -> list[dict[str, Any]]:
+    """The fields of each run's `Tail`."""
+    return list(map(json.loads, stored.trials["tail"]))
+
+
+def curve_of(stored: StoredTrials) -> Curve:
+    return tail_curve(runs_of(stored), search_of(stored).down_to)

@@ -1,0 +1,180 @@
+"""How the quantiles of regret grow with ln(1/δ), what Exp4.P's bonus does, and whether optimal learners' tails are 1/x."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bandit_lab import Estimate, Report, Results, plot_deep_tail
+from bandit_lab.analysis import (
+    NoTrials,
+    SettingResults,
+    algorithm_style,
+    deep_quantile,
+    display_name,
+    exp4p_guarantee,
+    plot_bad_runs,
+)
+from bandit_lab.analysis.conventions import EXP4P_PAPER, THIS_STUDY
+
+FRAGILITY = "Fan and Glynn 2025"
+DELTAS = (1e-2, 1e-4, 1e-6, 1e-8)
+NAMES = {"exp4p_no_bonus": "Exp4.P without its bonus"}
+TUNED = "exp4p_uniform"
+LIGHT = 0.75
+"""A tail is light if the quantile's excess over the median grows as at most this power of ln(1/δ). A Gaussian's grows
+as the power ½ in the limit, and an exponential's as 1."""
+HEAVIER = 2
+"""A tail is heavy beside another if that excess, at the last δ, is at least this many times as large."""
+SHARES_OF_ROUNDS = (0.1, 0.5)
+"""The slope of a tail is taken between the runs that give these shares of their rounds to the worse action."""
+ABOUT_ONE_OVER_X = (-1.5, -2 / 3)
+
+
+def name(algorithm: str) -> str:
+    return NAMES.get(algorithm) or display_name(algorithm)
+
+
+def named(results: Results) -> Results:
+    return results.with_legend({label: NAMES[label] for label in results.distinct("algorithm") if label in NAMES})
+
+
+def excess(run: SettingResults, delta: float) -> Estimate:
+    return deep_quantile(run, delta).minus(deep_quantile(run, 0.5))
+
+
+def ratio(top: Estimate, bottom: Estimate) -> Estimate:
+    if bottom.low <= 0 or top.low <= 0:
+        raise NoTrials("These runs are too small to tell the quantiles apart.")
+    return Estimate(top.value / bottom.value, top.low / bottom.high, top.high / bottom.low)
+
+
+def power(growth: Estimate, factor: float) -> Estimate:
+    """The exponent with which something grows by `growth` when its argument grows by `factor`."""
+    return Estimate(*(math.log(each) / math.log(factor) if each > 0 else -math.inf for each in growth))
+
+
+def tuned_runs(results: Results) -> dict[float, SettingResults]:
+    return {run.parameters("algorithm")["delta"]: run for run in results.select(algorithm=TUNED)}
+
+
+def quantile_table(results: Results, report: Report) -> pd.DataFrame:
+    pairs = [(run, delta) for run in results if run.labels["case"] == "switching" for delta in (0.5, *DELTAS)]
+    pairs += [(run, run.parameters("algorithm")["delta"]) for run in results if run.labels["algorithm"] == TUNED]
+    rows = []
+    for run, delta in pairs:
+        with report.optional(f"The quantile of {run.labels['algorithm']} at δ = {delta:g}"):
+            row = {"algorithm": run.labels["algorithm"], "delta": delta, **deep_quantile(run, delta)._asdict()}
+            rows.append(row | {"guarantee": exp4p_guarantee(run) if run.labels["algorithm"] == TUNED else None})
+    return pd.DataFrame(rows, columns=["algorithm", "delta", "value", "low", "high", "guarantee"])
+
+
+def draw_quantiles(ax: Axes, table: pd.DataFrame) -> None:
+    for algorithm, rows in table[table["delta"] < 0.5].groupby("algorithm", sort=False):
+        label = "Exp4.P + uniform expert, tuned to each δ" if algorithm == TUNED else name(str(algorithm))
+        style = algorithm_style(str(algorithm), list(table["algorithm"].unique()))
+        ax.plot(rows["delta"], rows["value"], label=label, **style)
+        ax.fill_between(rows["delta"], rows["low"], rows["high"], color=style["color"], alpha=0.18, linewidth=0)
+        if algorithm == TUNED:
+            ax.plot(rows["delta"], rows["guarantee"], ":", color="black", label="its guarantee, 6√(KT ln(N/δ))")
+    ax.set(xscale="log", xlabel="δ", ylabel="the regret that a share δ of runs reaches", ylim=(0, None))
+    ax.invert_xaxis()
+    ax.figure.legend(loc="outside lower center", ncols=2)
+
+
+def chance(run: SettingResults, results: Results, regret: float) -> Estimate:
+    curve = results.narrowed([run]).deep_tail()
+    if not len(beyond := curve[curve["regret"] >= regret]):
+        raise NoTrials(f"The tail of {run.labels['algorithm']} does not reach a regret of {regret:g}.")
+    return Estimate(*beyond.iloc[0][["probability", "low", "high"]])
+
+
+def largest_regret(run: SettingResults) -> float:
+    return float(np.ptp(run.parameters("environment")["means"])) * run.facts["horizon"]
+
+
+def analyse(results: Results, report: Report) -> None:
+    caption = "By subset simulation, with pointwise 95% bands from independent runs. Exp4.P is tuned to δ = 0.05."
+    with report.figure("deep_tail", caption, size=(7.2, 4)) as (ax,):
+        runs = named(results.select("switching"))
+        plot_deep_tail(runs, ax).set_title(f"The chance of a large regret, in {describe(runs)}")
+    table = quantile_table(results, report)
+    with report.figure("quantiles", "Quantiles of regret, with 95% bands.", size=(6.4, 4.4)) as (ax,):
+        ax.set_title(f"The worst share δ of runs, in {describe(results.select('switching'))}")
+        draw_quantiles(ax, table)
+    report.table(
+        "quantiles", table, "The regret that a share δ of simulated runs reaches, with 95% intervals.", show=True
+    )
+
+    caption = "Two Gaussian actions, on log axes. A tail of 1/x is parallel to the grey line."
+    with report.figure("fragility", caption, size=(6.4, 4)) as (ax,):
+        runs = results.select("gaussian")
+        most = largest_regret(next(iter(runs)))
+        ax.plot([most / 30, most], [0.3, 0.01], color="0.6", linewidth=1, label="the slope of 1/x")
+        plot_deep_tail(runs, ax).set(xscale="log", xlim=(most / 100, 1.1 * most))
+
+    caption = (
+        "Runs from the far end of each curve, beside the median run. In the switching world the second action pays a "
+        "little less until halfway, and from then on it alone pays."
+    )
+    with report.figure("bad_runs", caption, 2, 3, (3.7, 2.6)) as axes:
+        for place, (case, algorithm) in enumerate(
+            (("switching", "exp4"), ("switching", "exp4p"), ("gaussian", "thompson"))
+        ):
+            plot_bad_runs(results.select(case, algorithm=algorithm), axes[place], axes[3 + place])
+    growth_claims(results, report)
+    fragility_claims(results, report)
+
+
+def describe(runs: Results) -> str:
+    run = next(iter(runs))
+    return f"a simulated switching world with T = {run.facts['horizon']:,}"
+
+
+def growth_claims(results: Results, report: Report) -> None:
+    first, last = DELTAS[0], DELTAS[-1]
+    statement = "Theorem: tuned to δ, Exp4.P's regret stays under 6√(KT ln(N/δ)), for δ down to 10⁻⁸."
+    with report.claim(statement, EXP4P_PAPER, "quantiles") as claim:
+        runs = tuned_runs(results)
+        constants = {delta: deep_quantile(run, delta).scaled(6 / exp4p_guarantee(run)) for delta, run in runs.items()}
+        delta = max(constants, key=lambda each: constants[each].value)
+        claim.note = f"The least constant that would do in this one simulated world, which is set by δ = {delta:g}."
+        claim.at_most(constants[delta], 6)
+        claim.vacuous_beyond(exp4p_guarantee(runs[delta]), runs[delta].facts["horizon"])
+
+    for algorithm, is_light in (("exp4p", True), ("exp4_ix", True), ("exp4", False)):
+        shape = "like a Gaussian's" if is_light else "faster than a Gaussian's"
+        with report.claim(f"{name(algorithm)}'s quantiles grow {shape}.", THIS_STUDY, "quantiles") as claim:
+            run = results.only("switching", algorithm=algorithm)
+            growth = power(ratio(excess(run, last), excess(run, first)), math.log(last) / math.log(first))
+            claim.note = (
+                f"The power of ln(1/δ) by which the excess over the median grows, from δ = {first:g} to {last:g}."
+            )
+            (claim.at_most if is_light else claim.above)(growth, LIGHT)
+
+    with report.claim("Exp4.P's tail turns heavy when it loses its bonus.", THIS_STUDY, "deep_tail") as claim:
+        without, with_it = (results.only("switching", algorithm=each) for each in ("exp4p_no_bonus", "exp4p"))
+        claim.note = (
+            f"The excess of the quantile at δ = {last:g} over the median: without the bonus, over that with it."
+        )
+        claim.at_least(ratio(excess(without, last), excess(with_it, last)), HEAVIER)
+
+
+def fragility_claims(results: Results, report: Report) -> None:
+    near, far = SHARES_OF_ROUNDS
+    for algorithm in ("thompson", "kl_ucb"):
+        with report.claim(f"The regret of {name(algorithm)} has a tail of about 1/x.", FRAGILITY, "fragility") as claim:
+            run = results.only("gaussian", algorithm=algorithm)
+            at_near, at_far = (chance(run, results, share * largest_regret(run)) for share in (near, far))
+            claim.note = (
+                f"The slope on log axes, from {near:.0%} to {far:.0%} of the largest possible regret, in a simulated "
+                "world. The paper's result is a limit in T, so a miss at this T would not refute it."
+            )
+            claim.within(power(ratio(at_far, at_near), far / near), *ABOUT_ONE_OVER_X)
+    with report.claim(
+        "More exploration lightens that tail: UCB1's is below kl-UCB's.", FRAGILITY, "fragility"
+    ) as claim:
+        lighter, heavier = (results.only("gaussian", algorithm=each) for each in ("ucb1", "kl_ucb"))
+        claim.note = "kl-UCB's quantile at δ = 10⁻⁴ less UCB1's, in a simulated world."
+        claim.above(deep_quantile(heavier, 1e-4).minus(deep_quantile(lighter, 1e-4)), 0)
