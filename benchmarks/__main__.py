@@ -5,15 +5,17 @@ import sys
 
 RACES = ("linucb", "ucb1", "exp4p", "replay")
 MEASURES = ("many_seeds", "runner", "readers", "estimators", "bounds")
+# These take longer than all the others together, so they run only by name.
+ON_REQUEST = ("exact_deep_tails", "long_deep_tails")
 
 
 def main() -> None:
     names = sys.argv[1:] or [*RACES, *MEASURES]
-    if unknown := set(names) - {*RACES, *MEASURES}:
-        sys.exit(f"No benchmark {', '.join(unknown)}. Choose from: {', '.join(RACES + MEASURES)}.")
+    if unknown := set(names) - {*RACES, *MEASURES, *ON_REQUEST}:
+        sys.exit(f"No benchmark {', '.join(unknown)}. Choose from: {', '.join(RACES + MEASURES + ON_REQUEST)}.")
     races = importlib.import_module("benchmarks.races")
     tables = [[row for name in names if name in RACES for row in getattr(races, name)()]]
-    tables += [importlib.import_module(f"benchmarks.{name}").measure() for name in names if name in MEASURES]
+    tables += [importlib.import_module(f"benchmarks.{name}").measure() for name in names if name not in RACES]
 
     # Imported here, so that no child process, which imports this module too, pays their memory.
     import pandas as pd

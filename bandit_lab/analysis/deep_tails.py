@@ -40,7 +40,7 @@ def deep_quantile(setting: SettingResults, delta: float) -> Estimate:
 
     Example:
         >>> from bandit_lab import compare
-        >>> search = {"down_to": 0.01, "chains": 16, "steps": 4}
+        >>> search = {"down_to": 0.01, "plain_trials": 80, "chains": 16, "samples": 4, "redraws": 1}
         >>> results = compare("switching", "uniform", horizon=8, seeds=4, deep_tails=search, n_jobs=1)
         >>> deep_quantile(results.only(), 0.1).value > deep_quantile(results.only(), 0.5).value
         True
@@ -59,7 +59,7 @@ def plot_deep_tail(results: Results, ax: Axes | None = None) -> Axes:
 
     Example:
         >>> from bandit_lab import compare
-        >>> search = {"down_to": 0.01, "chains": 16, "steps": 4}
+        >>> search = {"down_to": 0.01, "plain_trials": 80, "chains": 16, "samples": 4, "redraws": 1}
         >>> results = compare("switching", "uniform", horizon=8, seeds=4, deep_tails=search, n_jobs=1)
         >>> plot_deep_tail(results).get_yscale()
         'log'
@@ -87,25 +87,27 @@ def plot_bad_runs(results: Results, regret_ax: Axes, reward_ax: Axes) -> None:
     Example:
         >>> from matplotlib.figure import Figure
         >>> from bandit_lab import compare
-        >>> search = {"down_to": 0.01, "chains": 16, "steps": 4}
+        >>> search = {"down_to": 0.01, "plain_trials": 80, "chains": 16, "samples": 4, "redraws": 1}
         >>> results = compare("switching", "uniform", horizon=8, seeds=4, deep_tails=search, n_jobs=1)
         >>> plot_bad_runs(results, *(axes := Figure().subplots(2)))
         >>> len(axes[0].lines)
         4
     """
     setting = results.only()
-    chance, rounds = _curve(setting).probability[-1], np.array([0, *setting.facts["checkpoints"]])
+    curve, runs, rounds = _curve(setting), list(_runs_to_show(setting)), np.array([0, *setting.facts["checkpoints"]])
     edges = np.unique(np.searchsorted(rounds, np.linspace(0, rounds[-1], REWARD_WINDOWS + 1)))
-    for (regret, reward), style in _runs_to_show(setting):
+    for (regret, reward), style in runs:
         regret_ax.plot(rounds, [0, *regret], **style)
         per_round = np.diff(np.array([0, *reward])[edges]) / np.diff(rounds[edges])
-        reward_ax.stairs(per_round, rounds[edges], baseline=None, **style | {"label": None})
+        reward_ax.stairs(per_round, rounds[edges], baseline=None, **style)
     for ax in (regret_ax, reward_ax):
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     measure = search_of(setting.stored).measure.replace("_", "-")
     finish(regret_ax, results, "", f"{measure} so far")
     name, data = name_of(setting, own_labels(setting), results.legend), regret_ax.get_title().rpartition(",")[0]
-    regret_ax.set_title(f"{name}: about 1 run in $10^{{{-np.log10(chance):.0f}}}$\n{data}")
+    chance = np.interp(min(regret[-1] for (regret, _), _ in runs[1:]), curve.regret, curve.probability)
+    rarity = f"under 1 run in $10^{{{int(-np.log10(chance))}}}$" if chance < 0.1 else f"a share {chance:.1g} of runs"
+    regret_ax.set_title(f"{name}: {rarity}\n{data}")
     reward_ax.set(xlabel="round", ylabel="reward per round")
 
 
@@ -131,7 +133,7 @@ def analyse(results: Results, report: Report) -> None:
         for ax, world in zip(axes, worlds, strict=False):
             plot_deep_tail(results.narrowed(world), ax)
     shown = list(results)[:MAX_PANELS]
-    caption = "Runs from the far end of each curve, each found by another search, beside the median run."
+    caption = "Runs from the far end of each curve, each found by another search, beside a typical run."
     with report.figure("bad_runs", caption, 2, len(shown), (4 if len(shown) > 1 else 5.6, 2.6)) as axes:
         for setting, upper, lower in zip(shown, axes, axes[len(shown) :], strict=False):
             plot_bad_runs(results.narrowed([setting]), upper, lower)
@@ -140,9 +142,10 @@ def analyse(results: Results, report: Report) -> None:
 def _in_words(setting: SettingResults, results: Results) -> str:
     curve, measure = _curve(setting), search_of(setting.stored).measure.replace("_", "-")
     name = as_plain_text(name_of(setting, [each for each in results.varying() if each != "algorithm"], {}))
+    at = int(np.argmax((curve.probability <= search_of(setting.stored).down_to) | (curve.regret == curve.regret[-1])))
     middle = curve.regret[np.flatnonzero(curve.probability >= 0.5)[-1]]
     return (
         f"{name} on {setting.labels['environment']}{' (simulated)' * setting.facts['simulated']}: the median {measure} "
-        f"is {readable_cell(middle)}. It reaches {readable_cell(curve.regret[-1])} with probability "
-        f"{curve.probability[-1]:.1e} (95% interval: {curve.low[-1]:.1e} to {curve.high[-1]:.1e})."
+        f"is {readable_cell(middle)}. It reaches {readable_cell(curve.regret[at])} with probability "
+        f"{curve.probability[at]:.1e} (95% interval: {curve.low[at]:.1e} to {curve.high[at]:.1e})."
     )

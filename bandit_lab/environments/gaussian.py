@@ -30,6 +30,7 @@ class Gaussian:
     sd: float | Sequence[float] = 1.0
     horizon: ClassVar[int] = 10_000
     draws_in_lanes: ClassVar[bool] = True
+    is_iid_without_context: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         means, sd = _finite("means", self.means), _finite("sd", self.sd)

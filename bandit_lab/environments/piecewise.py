@@ -103,6 +103,7 @@ class Bernoulli:
     means: Sequence[float] = (0.5, 0.55)
     horizon: ClassVar[int] = 10_000
     draws_in_lanes: ClassVar[bool] = True
+    is_iid_without_context: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         require(_fractions("means", self.means, 1).size, "means must not be empty.")
@@ -129,6 +130,7 @@ class RandomBernoulli:
     high: Probability = 1.0
     horizon: ClassVar[int] = 10_000
     draws_in_lanes: ClassVar[bool] = True
+    is_iid_without_context: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         require(self.low <= self.high, f"low must not be above high, and they are {self.low:g} and {self.high:g}.")

@@ -20,7 +20,6 @@ class Curve(NamedTuple):
     probability: Floats
     low: Floats
     high: Floats
-    by_run: Floats
     why_short: str
     """Why it ends before the probability that was asked for. It is empty if it does not."""
 
@@ -38,8 +37,11 @@ def tail_curve(runs: Sequence[dict[str, Any]], down_to: float) -> Curve:
         "the independent runs disagree beyond it": by_run.std(axis=0, ddof=1)
         > MAX_RELATIVE_ERROR * mean * len(runs) ** 0.5,
     }
-    if (mean <= down_to).any():
-        end = int(np.argmax(mean <= down_to)) + 1
+    factor = np.exp(half_width(by_run) / mean)
+    low, high = mean / factor, np.minimum(mean * factor, 1.0)
+    # It goes on until the whole interval is below `down_to`, so that the quantile there has an interval too.
+    if (high <= down_to).any():
+        end = int(np.argmax(high <= down_to)) + 1
     elif any(run["ending"] == PLATEAU for run in runs):
         why_short = "regret went no higher. Either it cannot, or it can only by a jump that is too rare to be found"
     else:
@@ -48,9 +50,7 @@ def tail_curve(runs: Sequence[dict[str, Any]], down_to: float) -> Curve:
         if is_beyond[:end].any():
             end, why_short = max(int(np.argmax(is_beyond)), 1), reason
     shown = _spread_out(regret[:end], mean[:end])
-    regret, mean, by_run = regret[shown], mean[shown], by_run[:, shown]
-    factor = np.exp(half_width(by_run) / mean)
-    return Curve(regret, mean, mean / factor, np.minimum(mean * factor, 1.0), by_run, why_short)
+    return Curve(regret[shown], mean[shown], low[shown], high[shown], why_short if mean[end - 1] > down_to else "")
 
 
 def _spread_out(regret: Floats, probability: Floats) -> np.ndarray:

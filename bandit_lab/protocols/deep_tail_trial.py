@@ -66,7 +66,7 @@ class DeepTailTrial(Trial):
             return curves[:, 0, -1], curves
 
         for seed in seeds:
-            tail = SubsetSimulation(play, layout.shape, self.search, stream(seed, "search")).run()
+            tail = SubsetSimulation(play, layout.shape, self.search, self.trial.horizon, stream(seed, "search")).run()
             yield {"trials": tail.trials, "tail": json.dumps(tail._asdict(), default=as_data)}
 
     def _records(self, seeds: list[int], keys: np.ndarray, layout: Layout) -> list[Record]:
@@ -102,7 +102,9 @@ class DeepTailTrial(Trial):
         if len(stored.trials) < MIN_RUNS or not (curve := curve_of(stored)).why_short:
             return []
         end = f"a regret of {curve.regret[-1]:,.6g} and a probability of {curve.probability[-1]:.2g}"
-        advice = " More seeds or deep_tails.steps may take it further." * ("regret went" not in curve.why_short)
+        advice = " More seeds, deep_tails.redraws or .plain_trials may take it further." * (
+            "regret went" not in curve.why_short
+        )
         return [f"the curve ends at {end}, because {curve.why_short}.{advice}"]
 
 

@@ -1,8 +1,8 @@
 """Subset simulation (Au and Beck, 2001): the far tail of a trial's outcome, found without looking inside the trial.
 
-Each level keeps the worst fifth of a population of trials, and grows a new population from them by Markov chains. A
-move redraws some of a trial's keys, and is kept if the outcome stays above the level. So the n-th population is a
-sample of the worst share 5⁻ⁿ of all trials. Every step of a chain joins it, as in Dau and Chopin (2022).
+It starts from the worst of some ordinary trials, and grows a population from them by Markov chains. A move redraws some
+of a trial's keys, and is kept if the outcome stays above the level of those worst ones. The worst fifth of that
+population sets the next level, and so on. Each chain gives a population several of its states, and not only the last.
 """
 
 import math
@@ -17,7 +17,9 @@ from bandit_lab.core.parameters import Count, Number, OneOf, validated
 
 KEPT_SHARE, WANTED_ACCEPTANCE = 0.2, 0.35
 LEVELS_ON_A_PLATEAU = 3
-WANTED_WORTH, LEAST_WORTH, MAX_STRIDE = 3 / 16, 1.25, 16
+LEAST_SHARE_PAID_FOR = 0.04
+LEAST_WORTH = 1.25
+"""Chains have stopped mixing if each is worth fewer independent trials than this."""
 SIGNIFICANT_DIGITS = 8
 POINTS_PER_LEVEL = 400
 REACHED, PLATEAU, STALLED = "reached", "plateau", "stalled"
@@ -31,15 +33,23 @@ class Search:
     Args:
         down_to: The smallest probability to reach, 1e-8 by default. The cost grows with its logarithm.
         measure: What the tail is of, `regret` by default.
+        plain_trials: How many ordinary trials each independent run starts with, 5,000 by default. More of them help
+            where a bad run comes of one stroke of luck.
         chains: The number of Markov chains in each independent run, 96 by default. They are played 32 at a time.
-        steps: The fewest trials of each chain at each level, 16 by default. Chains that mix slowly take up to 16 times
-            as many.
+        samples: How many trials each chain adds to a level's population, 16 by default.
+        redraws: How hard the chains work: about how often, at each level, a chain tries to redraw each of its trial's
+            random numbers. By default it is 4 from 10,000 rounds up, and rises to 14 for short trials.
     """
 
     down_to: Annotated[float, Number(1e-30, 0.1)] = 1e-8
     measure: Annotated[str, OneOf("regret", "pseudo_regret")] = "regret"
+    plain_trials: Annotated[int, Count(1, 10**7)] = 5000
     chains: Annotated[int, Count(2, 1024)] = 96
-    steps: Annotated[int, Count(3, 256)] = 16
+    samples: Annotated[int, Count(4, 64)] = 16
+    redraws: Annotated[float, Number(0, 1000)] | None = None
+
+    def redraws_for(self, horizon: int) -> float:
+        return min(max(400 / math.sqrt(horizon), 4), 14) if self.redraws is None else self.redraws
 
 
 class Trials(NamedTuple):
@@ -77,7 +87,7 @@ class Tail(NamedTuple):
     last_level: float
     trials: int
     typical: Floats
-    """The details of the median trial."""
+    """The details of a trial near the median."""
     bad: Floats
     """Those of the median trial at the last level."""
 
@@ -87,29 +97,41 @@ Play = Callable[[Ints, np.ndarray], tuple[Floats, Floats]]
 
 
 class SubsetSimulation:
-    def __init__(self, play: Play, key_shape: tuple[int, ...], search: Search, rng: np.random.Generator) -> None:
+    def __init__(
+        self, play: Play, key_shape: tuple[int, ...], search: Search, horizon: int, rng: np.random.Generator
+    ) -> None:
         self.play, self.key_shape, self.search, self.rng = play, key_shape, search, rng
-        self.redrawn_share, self.trials = 0.3, 0
+        self.redraws, self.redrawn_share, self.trials = search.redraws_for(horizon), 0.5, 0
         self.decimals: int | None = None
 
     def run(self) -> Tail:
-        batches = [self._fresh(self.search.chains) for _ in range(self.search.steps)]
-        population, mass, flat_levels, ending = _together(batches), 1.0, 0, REACHED
-        typical, strata, level = _median(population), [], Level(-math.inf, 0.0)
+        plain, worst, typical = self._play_plainly()
+        population, outcomes, kept = worst, plain, self.search.chains
+        mass, strata, flat_levels, ending = 1.0, [], 0, REACHED
         while mass > self.search.down_to and ending == REACHED:
-            order, kept = population.in_order(), math.ceil(KEPT_SHARE * len(population.seeds))
-            below, above = population.outcomes[order[:-kept]], population.take(order[-kept:])
-            level = Level(below[-1], population.ties[order[-kept - 1]])
-            strata.append((below, mass / len(order)))
-            mass *= kept / len(order)
-            population, worth = self._grow(above, level)
-            flat_levels = flat_levels + 1 if population.outcomes.max() == level.outcome else 0
-            if flat_levels == LEVELS_ON_A_PLATEAU:
-                ending = PLATEAU
-            elif worth < LEAST_WORTH:
-                ending = STALLED
-        strata.append((np.sort(population.outcomes), mass / len(population.seeds)))
-        return Tail(*_survival(strata), ending, float(level.outcome), self.trials, typical, _median(population))
+            order = population.in_order()
+            level = Level(population.outcomes[order[-kept - 1]], population.ties[order[-kept - 1]])
+            strata.append((outcomes[:-kept], mass / len(outcomes)))
+            mass *= kept / len(outcomes)
+            population, worth = self._grow(population.take(order[-kept:]), level)
+            outcomes, kept = np.sort(population.outcomes), math.ceil(KEPT_SHARE * len(population.seeds))
+            flat_levels = flat_levels + 1 if outcomes[-1] == level.outcome else 0
+            ending = PLATEAU if flat_levels == LEVELS_ON_A_PLATEAU else STALLED if worth < LEAST_WORTH else REACHED
+        strata.append((outcomes, mass / len(outcomes)))
+        bad = population.details[population.in_order()[len(outcomes) // 2]]
+        return Tail(*_survival(strata), ending, float(level.outcome), self.trials, typical, bad)
+
+    def _play_plainly(self) -> tuple[Floats, Trials, Floats]:
+        """The outcomes of independent trials in order, enough of the worst to start each chain, and a typical one."""
+        count = self.search.chains
+        worst = first = self._fresh(count)
+        outcomes = [first.outcomes]
+        for _ in range(max(1, math.ceil(self.search.plain_trials / count) - 1)):
+            outcomes.append((batch := self._fresh(count)).outcomes)
+            worst = _together([worst, batch])
+            worst = worst.take(worst.in_order()[-count - 1 :])
+        in_order = np.sort(np.concatenate(outcomes))
+        return in_order, worst, first.details[np.abs(first.outcomes - np.median(in_order)).argmin()]
 
     def _words(self, *shape: int) -> np.ndarray:
         return self.rng.integers(2**64, size=shape, dtype=np.uint64)
@@ -130,23 +152,20 @@ class SubsetSimulation:
     def _grow(self, above: Trials, level: Level) -> tuple[Trials, float]:
         """The next population, and how many independent trials each chain is worth.
 
-        Chains that mix slowly run for twice as long, again and again, and keep only every other step.
+        The chains' length is fixed before they start. Running them until they seem to have mixed biases the tail down.
         """
         count, pool = self.search.chains, len(above.seeds)
         # Evenly spaced in the order of their outcomes, from a random start, so that each has the same chance.
         chains = above.take(((np.arange(count) + self.rng.random()) * pool / count).astype(int))
-        steps, stride = [], 1
-        while True:
-            while len(steps) < self.search.steps:
-                for _ in range(stride):
-                    chains = self._step(chains, level)
-                steps.append(chains)
-            worth = _independent_trials_per_chain(population := _together(steps), count)
-            if worth >= WANTED_WORTH * self.search.steps or stride == MAX_STRIDE:
-                return population, worth
-            steps, stride = steps[1::2], 2 * stride
+        moves = max(1, round(self.redraws / max(self.redrawn_share, LEAST_SHARE_PAID_FOR) / self.search.samples))
+        samples = []
+        for _ in range(self.search.samples):
+            for _ in range(moves):
+                chains = self._move(chains, level)
+            samples.append(chains)
+        return (population := _together(samples)), _independent_trials_per_chain(population, count)
 
-    def _step(self, chains: Trials, level: Level) -> Trials:
+    def _move(self, chains: Trials, level: Level) -> Trials:
         """The keys are redrawn from their own law, so a move needs no test but the level."""
         count, keys = len(chains.seeds), chains.keys.copy()
         redrawn = self.rng.random(keys.shape[:-1]) < self.redrawn_share
@@ -172,10 +191,6 @@ def _independent_trials_per_chain(population: Trials, chains: int) -> float:
     """For estimating the next level. A chain that never moves is worth one."""
     is_kept = np.argsort(population.in_order()) >= (1 - KEPT_SHARE) * len(population.seeds)
     return is_kept.var() / max(is_kept.reshape(-1, chains).mean(axis=0).var(), 1e-12)
-
-
-def _median(trials: Trials) -> Floats:
-    return trials.details[trials.in_order()[len(trials.seeds) // 2]]
 
 
 def _survival(strata: list[tuple[Floats, float]]) -> tuple[Floats, Floats]:

@@ -8,12 +8,16 @@ analysis: deep_tails
 deep_tails:
   down_to: null
   measure: null
+  plain_trials: null
   chains: null
-  steps: null
+  samples: null
+  redraws: null
 
 # A seed is an independent run of the whole search.
 every_case:
-  seeds: 10
+  # The sizes of the Gaussian case were changed after a look at seeds 0 to 7, so the results are from others.
+  first_seed: 100
+  seeds: 8
   checkpoints: 50
   horizon: 10000
 
@@ -45,8 +49,9 @@ cases:
   gaussian:
     environment: {name: gaussian, means: [0.35, 0.0], sd: 0.5}
     algorithm: [thompson, kl_ucb, ucb1]
-    horizon: 2000
-    deep_tails: {down_to: 1.0e-6, measure: pseudo_regret}
+    horizon: 1000
+    # A bad run here comes of one or two unlucky rewards, which only many plain trials find.
+    deep_tails: {down_to: 1.0e-5, measure: pseudo_regret, plain_trials: 60000, chains: 192, redraws: 2}
 
 # This takes the place of the study's own questions once you name an environment or an algorithm.
 your_own:
@@ -61,7 +66,7 @@ your_own:
 
 sizes:
   quick:
-    deep_tails: {down_to: 1.0e-4, chains: 32}
+    deep_tails: {down_to: 1.0e-4, plain_trials: 2000, chains: 32, redraws: 4}
     every_case: {seeds: 6}
   large:
     every_case: {seeds: 40}

@@ -1,4 +1,4 @@
-"""How the quantiles of regret grow with ln(1/δ), what Exp4.P's bonus does, and whether optimal learners' tails are 1/x."""
+"""How regret's quantiles grow with ln(1/δ), what Exp4.P's bonus does, and whether optimal learners' tails are 1/x."""
 
 import math
 
@@ -111,11 +111,11 @@ def analyse(results: Results, report: Report) -> None:
     with report.figure("fragility", caption, size=(6.4, 4)) as (ax,):
         runs = results.select("gaussian")
         most = largest_regret(next(iter(runs)))
-        ax.plot([most / 30, most], [0.3, 0.01], color="0.6", linewidth=1, label="the slope of 1/x")
+        ax.plot([most / 5, most], [0.05, 0.01], color="0.6", linewidth=1, label="the slope of 1/x")
         plot_deep_tail(runs, ax).set(xscale="log", xlim=(most / 100, 1.1 * most))
 
     caption = (
-        "Runs from the far end of each curve, beside the median run. In the switching world the second action pays a "
+        "Runs from the far end of each curve, beside a typical run. In the switching world the second action pays a "
         "little less until halfway, and from then on it alone pays."
     )
     with report.figure("bad_runs", caption, 2, 3, (3.7, 2.6)) as axes:

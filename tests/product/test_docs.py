@@ -17,6 +17,13 @@ BLOCK = re.compile(r"^```(bash|python|yaml)\n(.*?)^```", re.MULTILINE | re.DOTAL
 def small(arguments):
     if any(each.startswith("manifest=") for each in arguments):
         return ["n_jobs=1"]
+    if "experiment=deep_tails" in arguments:
+        return [
+            "n_jobs=1",
+            "horizon=10",
+            "seeds=4",
+            "deep_tails={down_to:0.05,plain_trials:40,chains:8,samples:4,redraws:0}",
+        ]
     return [
         "n_jobs=1",
         "horizon=120",

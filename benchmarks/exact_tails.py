@@ -1,32 +1,38 @@
 """The exact law of regret on two Bernoulli actions, of which the first is better, by dynamic programming."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import numpy as np
 from scipy import special, stats
 
+Survival = Callable[[Any], np.ndarray]
+Means = Sequence[float]
 
-def survival(outcomes, masses):
+
+def survival(outcomes: np.ndarray, masses: np.ndarray) -> Survival:
     """P(outcome ≥ x), as a function."""
     order = np.argsort(outcomes)
     outcomes, chances = np.asarray(outcomes)[order], np.append(np.cumsum(np.asarray(masses)[order][::-1])[::-1], 0)
     return lambda x: chances[np.searchsorted(outcomes, np.asarray(x) - 1e-6)]
 
 
-def of_pulls(masses, means):
+def of_pulls(masses: np.ndarray, means: Means) -> Survival:
     """Pseudo-regret, from the law of the worse action's pulls."""
     return survival(np.arange(len(masses)) * (means[0] - means[1]), masses)
 
 
-def uniform_play(means, horizon):
+def uniform_play(means: Means, horizon: int) -> Survival:
     return of_pulls(stats.binom.pmf(np.arange(horizon + 1), horizon, 0.5), means)
 
 
-def explore_then_commit(means, horizon, m):
+def explore_then_commit(means: Means, horizon: int, m: int) -> Survival:
     """Regret, which is what the better action earned in the rounds of the worse one, less what that earned."""
 
-    def earnings(n, mean):
+    def earnings(n: int, mean: float) -> np.ndarray:
         return stats.binom.pmf(np.arange(n + 1), n, mean)
 
-    def shortfall(n):
+    def shortfall(n: int) -> np.ndarray:
         """From −n to n."""
         return np.convolve(earnings(n, means[0]), earnings(n, means[1])[::-1])
 
@@ -37,7 +43,7 @@ def explore_then_commit(means, horizon, m):
     return survival(np.arange(-m - rest, m + rest + 1), masses)
 
 
-def ucb1_plays_worse(t, n0, s0, s1):
+def ucb1_plays_worse(t: int, n0: int, s0: np.ndarray, s1: np.ndarray) -> np.ndarray:
     n1 = t - n0
     if n0 == 0 or n1 == 0:
         return np.full(np.broadcast(s0, s1).shape, 0.5 if n0 == n1 else float(n1 == 0))
@@ -46,11 +52,11 @@ def ucb1_plays_worse(t, n0, s0, s1):
     return (second > first) + 0.5 * (second == first)
 
 
-def thompson_plays_worse(t, n0, s0, s1):
+def thompson_plays_worse(t: int, n0: int, s0: np.ndarray, s1: np.ndarray) -> np.ndarray:
     """P(Beta(c, d) > Beta(a, b)) is a tail of the hypergeometric law, as the two are order statistics of uniforms."""
-    n1, log_factorial = t - n0, special.gammaln(np.arange(1, t + 4))
+    log_factorial = special.gammaln(np.arange(1, t + 4))
 
-    def log_choose(n, k):
+    def log_choose(n: Any, k: Any) -> np.ndarray:
         return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
 
     # The chance that the first sample's (s0 + 1)-th smallest has exactly s1 of the second sample below it.
@@ -58,7 +64,7 @@ def thompson_plays_worse(t, n0, s0, s1):
     return np.cumsum(np.exp(exactly), axis=1)
 
 
-def index_learner(plays_worse, means, horizon):
+def index_learner(plays_worse: Callable, means: Means, horizon: int) -> Survival:
     """The state is the better action's pulls, and each action's successes."""
     masses = [np.ones((1, 1))]
     for t in range(horizon):
@@ -71,4 +77,14 @@ def index_learner(plays_worse, means, horizon):
                 after[n0 + 1][1:] += (mass - worse) * means[0]
                 after[n0 + 1][:-1] += (mass - worse) * (1 - means[0])
         masses = after
-    return of_pulls([mass.sum() for mass in masses[::-1]], means)
+    return of_pulls(np.array([mass.sum() for mass in masses[::-1]]), means)
+
+
+def known_cases(means: Means, horizon: int, m: int) -> dict[str, tuple[dict[str, Any], str, Callable[[], Survival]]]:
+    """Each learner's parameters, the measure whose law is known, and what computes that law."""
+    return {
+        "uniform": ({}, "pseudo_regret", lambda: uniform_play(means, horizon)),
+        "etc": ({"m": m}, "regret", lambda: explore_then_commit(means, horizon, m)),
+        "ucb1": ({}, "pseudo_regret", lambda: index_learner(ucb1_plays_worse, means, horizon)),
+        "thompson": ({}, "pseudo_regret", lambda: index_learner(thompson_plays_worse, means, horizon)),
+    }

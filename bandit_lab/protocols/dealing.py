@@ -1,0 +1,60 @@
+"""Deals the rewards of an iid world by pull, and not by round: an action's n-th pull earns the n-th of its rewards.
+
+The trial has the same law either way. But a small change to its draws then shifts only when each reward is seen, where
+it would otherwise show the learner other rewards from there on. So a search for rare trials can take far more steps.
+"""
+
+import functools
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bandit_lab.compiler.jit import compiled
+from bandit_lab.compiler.lanes import empty_lanes, in_lanes, where
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.environments.world import Block, World
+
+MAX_REWARDS = 200_000
+"""A trial's rewards are all drawn beforehand, for each of 32 seeds."""
+
+
+@compiled
+class ByRound(NamedTuple):
+    def deal(self, t: int, action: int, reward: float) -> float:
+        return reward
+
+
+@compiled
+class ByPull(NamedTuple):
+    stacks: Floats
+    dealt: Floats
+    """The world's blocks are views of this, and are filled in as they are played."""
+    pulls: Ints
+
+    def deal(self, t: int, action: int, reward: float) -> float:
+        """An action that is not played takes from the bottom of its stack, so each reward is used exactly once."""
+        for a in range(len(self.pulls)):
+            place = where(a == action, self.pulls[a], len(self.stacks) - 1 - (t - self.pulls[a]))
+            self.dealt[t, a] = self.stacks[place, a]
+            self.pulls[a] += a == action
+        return self.dealt[t, action]
+
+
+def dealt(environment: object, world: World, horizon: int, has_lanes: bool) -> tuple[World, Any]:
+    """The world to play, and what deals its rewards. A subclass may not be iid, so the mark is not inherited."""
+    if "is_iid_without_context" not in vars(type(environment)) or horizon * world.n_actions > MAX_REWARDS:
+        return world, ByRound()
+    stacks, rewards = ((empty_lanes if has_lanes else np.zeros)((horizon, world.n_actions)) for _ in range(2))
+    pulls = np.zeros(world.n_actions, np.int64)
+
+    @functools.cache
+    def means() -> Floats:
+        whole: Any = world.block(np.arange(horizon))
+        stacks[...] = whole.rewards
+        return whole.means
+
+    def block(t: Ints) -> Block:
+        return Block(rewards[t[0] : t[-1] + 1], means()[t[0] : t[-1] + 1])
+
+    return replace(world, block=block), ByPull(stacks, rewards, in_lanes([pulls]) if has_lanes else pulls)
