@@ -17,7 +17,7 @@ from bandit_lab.core.arrays import Floats, Ints, read_only
 from bandit_lab.core.rounds import Round
 from bandit_lab.core.seeds import Seeds, stream, supplying_streams
 from bandit_lab.environments.world import Block, Environment, World
-from bandit_lab.protocols.dealing import dealt
+from bandit_lab.protocols.dealing import ByRound, dealt
 from bandit_lab.protocols.draws import ACTION_DRAWS, LEARNERS_DRAWS, Draws
 
 # A learner's fate is often settled in its first rounds, so the segments start short and grow up to an even length.
@@ -123,7 +123,7 @@ class KeyedDraws(Draws):
         super().__init__(seed)
         self.given, self.layout, self.has_lanes = keys, layout, isinstance(seed, tuple)
         self.keys = in_lanes(keys) if self.has_lanes else keys
-        self._dealers: list[Any] = []
+        self._dealer: Any = None
 
     def of_lane(self, lane: int) -> Self:
         return type(self)(self.seed[lane], self.given[lane], self.layout)
@@ -137,7 +137,7 @@ class KeyedDraws(Draws):
         return _ActionDraws(self._stream(0))
 
     def for_learner(self, learner: Any) -> tuple[Any, Any]:
-        return Restarting(learner, stream := self._stream(1), self._dealers[0]), stream.rng
+        return Restarting(learner, stream := self._stream(1), self._dealer or ByRound()), stream.rng
 
     def world(self, environment: Environment, horizon: int) -> World:
         places, streams = {role: place for place, role in enumerate(self.layout.roles) if place >= 2}, []
@@ -164,7 +164,7 @@ class KeyedDraws(Draws):
         playable, dealer = dealt(
             environment, replace(world, block=block) if streams else world, horizon, self.has_lanes
         )
-        self._dealers.append(dealer)
+        self._dealer = self._dealer or dealer
         return playable
 
 

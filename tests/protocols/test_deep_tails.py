@@ -81,7 +81,7 @@ def test_a_key_changes_only_its_own_segment(environment, interpreted):
 
 @pytest.mark.parametrize("name", ["uniform", "etc", "ucb1", "thompson"])
 def test_a_tail_agrees_with_the_exact_one(name):
-    """A point lies four of its standard errors from the truth with a chance of about 1%, at eight runs."""
+    """Three points each get a 99.9% interval, so a false alarm among the four learners has a chance of about 1%."""
     means, horizon = (0.7, 0.3), 40
     parameters, measure, exact = known_cases(means, horizon, m=4)[name]
     search = {"down_to": 1e-5, "measure": measure, "plain_trials": 1000, "chains": 32, "redraws": 5}
@@ -89,11 +89,9 @@ def test_a_tail_agrees_with_the_exact_one(name):
     curve = compare(world, learner, horizon=horizon, seeds=8, deep_tails=search, n_jobs=1).deep_tail()
     truth = exact()(curve["regret"])
     errors, allowed = np.abs(np.log(curve["probability"] / truth)), np.log(curve["high"] / curve["probability"])
-    assert (
-        truth.min() < 1e-4
-        and (errors <= 4 / 2.365 * allowed)[truth < 0.5].all()
-        and errors[truth > 1e-5].max() < np.log(2)
-    )
+    points, widening = [np.argmax(truth < depth) for depth in (0.1, 1e-3, 1e-4)], stats.t(7).isf([0.0005, 0.025])
+    assert truth.min() < 1e-4 and (errors <= widening[0] / widening[1] * allowed)[points].all()
+    assert errors[truth > 1e-5].max() < np.log(2)
 
 
 def sums_of_normals(seeds, keys):
