@@ -9,7 +9,7 @@ from benchmarks.exact_tails import known_cases
 from benchmarks.timing import Row
 
 MEANS, HORIZON, M = (0.6, 0.4), 256, 25
-SEARCHES, RUNS, FIRST_SEED, DOWN_TO = 4, 10, 1000, 1e-8
+SEARCHES, RUNS, FIRST_SEED, DOWN_TO = 3, 10, 1000, 1e-8
 
 
 def measure() -> list[Row]:

@@ -128,6 +128,8 @@ def _read(source: RewardTable) -> Payoffs:
             fitter.add(rows)
     table.require_rows(size, bad)
     rewards, contexts, notes = np.concatenate(parts), None, list[str]()
+    is_total = len(rewards) > 3 and rewards[-1].max() > 1 and np.allclose(rewards[-1], rewards[:-1].sum(axis=0))
+    require(not is_total, f"The last row of {table.name} is the total of the others, and no round. Delete it.")
     if named is None:
         _refuse_ids(table.name, actions, rewards)
     if features:

@@ -12,6 +12,8 @@ from bandit_lab.stats.estimates import half_width
 MAX_RELATIVE_ERROR = 0.4
 """The runs disagree where the standard error of their mean is above this share of it."""
 MAX_STALLED_SHARE = 0.25
+SEEN_PAST_A_STALL = 10
+"""Chains that have stopped are still a sample, which shows a regret this many times rarer than their level."""
 MAX_POINTS = 400
 
 
@@ -29,9 +31,7 @@ def tail_curve(runs: Sequence[dict[str, Any]], down_to: float) -> Curve:
     regret = np.unique(np.concatenate([run["outcomes"] for run in runs]))
     by_run = np.array([np.append(run["probabilities"], 0)[np.searchsorted(run["outcomes"], regret)] for run in runs])
     mean, end, why_short = by_run.mean(axis=0), len(regret), ""
-    stalled = sorted(run["last_level"] for run in runs if run["ending"] == STALLED)[
-        int(MAX_STALLED_SHARE * len(runs)) :
-    ]
+    stalled = sorted(_reach(run) for run in runs if run["ending"] == STALLED)[int(MAX_STALLED_SHARE * len(runs)) :]
     limits = {
         "the chains stopped mixing: few moves changed the regret": regret > min(stalled, default=np.inf),
         "the independent runs disagree beyond it": by_run.std(axis=0, ddof=1)
@@ -42,7 +42,7 @@ def tail_curve(runs: Sequence[dict[str, Any]], down_to: float) -> Curve:
     # It goes on until the whole interval is below `down_to`, so that the quantile there has an interval too.
     if (high <= down_to).any():
         end = int(np.argmax(high <= down_to)) + 1
-    elif any(run["ending"] == PLATEAU for run in runs):
+    elif any(run["ending"] == PLATEAU for run in runs) or by_run[:, -1].all():
         why_short = "regret went no higher. Either it cannot, or it can only by a jump that is too rare to be found"
     else:
         why_short = "no run found a higher regret"
@@ -51,6 +51,11 @@ def tail_curve(runs: Sequence[dict[str, Any]], down_to: float) -> Curve:
             end, why_short = max(int(np.argmax(is_beyond)), 1), reason
     shown = _spread_out(regret[:end], mean[:end])
     return Curve(regret[shown], mean[shown], low[shown], high[shown], why_short if mean[end - 1] > down_to else "")
+
+
+def _reach(run: dict[str, Any]) -> float:
+    outcomes, chances = np.array(run["outcomes"]), np.array(run["probabilities"])
+    return outcomes[chances >= chances[outcomes >= run["last_level"]].max() / SEEN_PAST_A_STALL].max()
 
 
 def _spread_out(regret: Floats, probability: Floats) -> np.ndarray:

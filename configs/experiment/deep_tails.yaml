@@ -15,8 +15,8 @@ deep_tails:
 
 # A seed is an independent run of the whole search.
 every_case:
-  # The sizes of the Gaussian case were changed after a look at seeds 0 to 7, so the results are from others.
-  first_seed: 100
+  # The search and the Gaussian case's sizes were changed after a look at earlier seeds.
+  first_seed: 200
   seeds: 8
   checkpoints: 50
   horizon: 10000

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from scipy import special
 
 from bandit_lab import Estimate, Report, Results, plot_deep_tail
 from bandit_lab.analysis import (
@@ -94,7 +95,23 @@ def largest_regret(run: SettingResults) -> float:
     return float(np.ptp(run.parameters("environment")["means"])) * run.facts["horizon"]
 
 
+def in_words(results: Results) -> str:
+    last, tuned = DELTAS[-1], tuned_runs(results)
+    worst = [
+        f"{deep_quantile(run, last).value:,.0f} for {name(run.labels['algorithm'])}"
+        for run in results.select("switching")
+    ]
+    slack = [exp4p_guarantee(run) / deep_quantile(run, delta).value for delta, run in tuned.items()]
+    return (
+        f"In {describe(results.select('switching'))}, one run in 10⁸ reaches a regret of {', '.join(worst)}. "
+        f"Tuned to each δ, Exp4.P has a guarantee of {min(slack):.1f} to {max(slack):.1f} times its true quantile "
+        "there."
+    )
+
+
 def analyse(results: Results, report: Report) -> None:
+    with report.optional("The summary"):
+        report.text(in_words(results), show=True)
     caption = "By subset simulation, with pointwise 95% bands from independent runs. Exp4.P is tuned to δ = 0.05."
     with report.figure("deep_tail", caption, size=(7.2, 4)) as (ax,):
         runs = named(results.select("switching"))
@@ -151,6 +168,8 @@ def growth_claims(results: Results, report: Report) -> None:
             claim.note = (
                 f"The power of ln(1/δ) by which the excess over the median grows, from δ = {first:g} to {last:g}."
             )
+            gaussian = math.log(special.ndtri(last) / special.ndtri(first)) / math.log(math.log(last) / math.log(first))
+            claim.note += f" An exact Gaussian has {gaussian:.2f}, and an exponential a little over 1."
             (claim.at_most if is_light else claim.above)(growth, LIGHT)
 
     with report.claim("Exp4.P's tail turns heavy when it loses its bonus.", THIS_STUDY, "deep_tail") as claim:

@@ -143,6 +143,11 @@ def test_sd_is_in_the_tables_own_units():
         assert unbounded == pytest.approx(bounded)
 
 
+def test_a_row_of_totals_is_not_played():
+    with pytest.raises(BanditError, match="the total of the others"):
+        table(pd.concat([ADS, ADS.sum().to_frame().T]))
+
+
 def test_a_tables_features_are_the_context():
     city = np.array(["Oslo", "Lima"] * 30)
     frame = pd.DataFrame({"city": city, "a": (city == "Oslo") * 1, "b": (city == "Lima") * 1})
