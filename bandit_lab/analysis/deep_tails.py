@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from bandit_lab.analysis.names import as_plain_text, name_of
-from bandit_lab.analysis.plots import axes_or_new, finish, measure_name, styled_series
+from bandit_lab.analysis.panels import axes_or_new, finish, grid_of, measure_name, styled_series
 from bandit_lab.analysis.report import Report
 from bandit_lab.analysis.results import NoTrials, Results, SettingResults
+from bandit_lab.analysis.sentences import in_words
 from bandit_lab.analysis.text import readable_cell
 from bandit_lab.analysis.worlds import by_world, own_labels
 from bandit_lab.protocols.deep_tail_curve import Curve, quantile_of
@@ -94,7 +95,8 @@ def plot_bad_runs(results: Results, regret_ax: Axes, reward_ax: Axes) -> None:
         4
     """
     setting = results.only()
-    curve, runs, rounds = _curve(setting), list(_runs_to_show(setting)), np.array([0, *setting.facts["checkpoints"]])
+    curve, rounds = _curve(setting), np.array([0, *setting.facts["checkpoints"]])
+    runs = list(_runs_to_show(setting, curve.regret[-1]))
     edges = np.unique(np.searchsorted(rounds, np.linspace(0, rounds[-1], REWARD_WINDOWS + 1)))
     for (regret, reward), style in runs:
         regret_ax.plot(rounds, [0, *regret], **style)
@@ -102,7 +104,7 @@ def plot_bad_runs(results: Results, regret_ax: Axes, reward_ax: Axes) -> None:
         reward_ax.stairs(per_round, rounds[edges], baseline=None, **style)
     for ax in (regret_ax, reward_ax):
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
-    measure = search_of(setting.stored).measure.replace("_", "-")
+    measure = in_words(search_of(setting.stored).measure)
     finish(regret_ax, results, "", f"{measure} so far")
     name, data = name_of(setting, own_labels(setting), results.legend), regret_ax.get_title().rpartition(",")[0]
     chance = np.interp(min(regret[-1] for (regret, _), _ in runs[1:]), curve.regret, curve.probability)
@@ -111,10 +113,9 @@ def plot_bad_runs(results: Results, regret_ax: Axes, reward_ax: Axes) -> None:
     reward_ax.set(xlabel="round", ylabel="reward per round")
 
 
-def _runs_to_show(setting: SettingResults) -> Iterator[tuple[Any, dict[str, Any]]]:
+def _runs_to_show(setting: SettingResults, end: float) -> Iterator[tuple[Any, dict[str, Any]]]:
     runs = runs_of(setting.stored)
     yield runs[0]["typical"], {"color": "0.35", "linestyle": "--", "linewidth": 1.3, "label": "a typical run"}
-    end = _curve(setting).regret[-1]
     nearest = sorted((run["bad"] for run in runs), key=lambda curves: abs(curves[0][-1] - end))
     for place, curves in enumerate(nearest[:BAD_RUNS_SHOWN]):
         yield curves, {"color": "#CC3311", "alpha": 0.7, "linewidth": 1.1, "label": None if place else "bad runs"}
@@ -123,13 +124,13 @@ def _runs_to_show(setting: SettingResults) -> Iterator[tuple[Any, dict[str, Any]
 def analyse(results: Results, report: Report) -> None:
     """What a run with `deep_tails` and no analysis script reports."""
     for setting in list(results)[: 2 * MAX_PANELS]:
-        report.text(_in_words(setting, results), show=True)
+        report.text(_summary(setting, results), show=True)
     worlds = by_world(results)[:MAX_PANELS]
     caption = (
         "How likely regret is to be large, by subset simulation, with pointwise 95% bands from the independent runs. A "
         "way to fail that milder runs give no hint of can be missed, and the curve is then too low."
     )
-    with report.figure("deep_tail", caption, -(-len(worlds) // 3), min(len(worlds), 3), (5.6, 4)) as axes:
+    with report.figure("deep_tail", caption, *grid_of(worlds), size=(5.6, 4)) as axes:
         for ax, world in zip(axes, worlds, strict=False):
             plot_deep_tail(results.narrowed(world), ax)
     shown = list(results)[:MAX_PANELS]
@@ -139,8 +140,8 @@ def analyse(results: Results, report: Report) -> None:
             plot_bad_runs(results.narrowed([setting]), upper, lower)
 
 
-def _in_words(setting: SettingResults, results: Results) -> str:
-    curve, measure = _curve(setting), search_of(setting.stored).measure.replace("_", "-")
+def _summary(setting: SettingResults, results: Results) -> str:
+    curve, measure = _curve(setting), in_words(search_of(setting.stored).measure)
     name = as_plain_text(name_of(setting, [each for each in results.varying() if each != "algorithm"], {}))
     at = int(np.argmax((curve.probability <= search_of(setting.stored).down_to) | (curve.regret == curve.regret[-1])))
     middle = curve.regret[np.flatnonzero(curve.probability >= 0.5)[-1]]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from bandit_lab.analysis import deep_tails, paper, sentences, text
 from bandit_lab.analysis.comparisons import require_baseline
 from bandit_lab.analysis.names import checked_legend
+from bandit_lab.analysis.panels import grid_of
 from bandit_lab.analysis.paper import MAX_PANELS, FigureOptions
 from bandit_lab.analysis.plots import clearest_measure, plot_ectr, plot_regret, plot_sensitivity, plot_tail
 from bandit_lab.analysis.report import Report, figure_files, table_files
@@ -178,25 +179,29 @@ def _draw_case(results: Results, report: Report, suffix: str) -> None:
 
 
 def _draw_regret(results: Results, panels: list[Results], report: Report, suffix: str) -> None:
+    scale = FigureOptions.of(results.manifest["config"]).scale
+
     def draw(name: str, caption: str, curves: Sequence[tuple[Results, str | None]]) -> None:
-        with report.figure(name + suffix, caption, *_grid_of(curves), size=(5.2, 3.9)) as axes:
+        with report.figure(name + suffix, caption, *grid_of(curves), size=(5.2, 3.9)) as axes:
             for ax, (panel, measure) in zip(axes, curves, strict=False):
-                plot_regret(panel, ax, measure, FigureOptions.of(results.manifest["config"]).scale)
+                plot_regret(panel, ax, measure, scale)
 
     draw("regret", "Mean cumulative regret, with 95% bands.", [(panel, None) for panel in panels])
     caption = "How often regret is large, with pointwise 95% bands."
-    with report.figure(f"tail{suffix}", caption, *_grid_of(panels), size=(5.2, 3.9)) as axes:
+    with report.figure(f"tail{suffix}", caption, *grid_of(panels), size=(5.2, 3.9)) as axes:
         for ax, panel in zip(axes, panels, strict=False):
             plot_tail(panel, ax)
     recorded = next(iter(results)).config.record
     for name in (name for name in _CAPTIONS if name in recorded):
         draw(name, _CAPTIONS[name], [(panel, name) for panel in panels])
+    if MEASURES not in recorded:
+        return
     own = [
         (panel.narrowed(each for each in panel if name in own_measures(each.stored)), name)
         for panel in panels
         for name in dict.fromkeys(name for each in panel for name in own_measures(each.stored))
     ]
-    if MEASURES in recorded and own:
+    if own:
         draw(MEASURES, "The learners' own measures, with 95% bands.", own[:MAX_PANELS])
 
 
@@ -207,7 +212,7 @@ def _draw_value(results: Results, panels: list[Results], report: Report, suffix:
     with report.figure(f"ectr{suffix}", "Each bucket, with 95% intervals.", 1, len(buckets), (5, height)) as axes:
         for ax, bucket in zip(axes, buckets, strict=True):
             plot_ectr(results, ax, bucket)
-    with report.figure(f"learning{suffix}", "The running mean reward of the kept events.", *_grid_of(panels)) as axes:
+    with report.figure(f"learning{suffix}", "The running mean reward of the kept events.", *grid_of(panels)) as axes:
         for ax, panel in zip(axes, panels, strict=False):
             plot_regret(panel, ax, "value")
 
@@ -221,10 +226,6 @@ _FIGURES_OF_MEASURE: dict[str | None, _Figures] = {
     "regret": _Figures(_draw_regret, ("regret", "tail")),
     "value": _Figures(_draw_value, ("ectr", "learning")),
 }
-
-
-def _grid_of(panels: Sequence) -> tuple[int, int]:
-    return -(-len(panels) // 3), min(len(panels), 3)
 
 
 def _panels(results: Results, swept: list[str]) -> Iterator[Results]:

@@ -15,6 +15,7 @@ MAX_STALLED_SHARE = 0.25
 SEEN_PAST_A_STALL = 10
 """Chains that have stopped are still a sample, which shows a regret this many times rarer than their level."""
 MAX_POINTS = 400
+NO_HIGHER = "regret went no higher. Either it cannot, or it can only by a jump that is too rare to be found"
 
 
 class Curve(NamedTuple):
@@ -43,7 +44,7 @@ def tail_curve(runs: Sequence[dict[str, Any]], down_to: float) -> Curve:
     if (high <= down_to).any():
         end = int(np.argmax(high <= down_to)) + 1
     elif any(run["ending"] == PLATEAU for run in runs) or by_run[:, -1].all():
-        why_short = "regret went no higher. Either it cannot, or it can only by a jump that is too rare to be found"
+        why_short = NO_HIGHER
     else:
         why_short = "no run found a higher regret"
     for reason, is_beyond in limits.items():

@@ -13,7 +13,7 @@ from bandit_lab.core.components import as_data
 from bandit_lab.core.parameters import Count
 from bandit_lab.core.seeds import stream
 from bandit_lab.errors import require, warn
-from bandit_lab.protocols.deep_tail_curve import Curve, tail_curve
+from bandit_lab.protocols.deep_tail_curve import NO_HIGHER, Curve, tail_curve
 from bandit_lab.protocols.keyed_draws import KeyedDraws, Layout
 from bandit_lab.protocols.online_trial import MIN_SEEDS_IN_LANES, OnlineTrial
 from bandit_lab.protocols.subset_simulation import Search, SubsetSimulation
@@ -103,7 +103,7 @@ class DeepTailTrial(Trial):
             return []
         end = f"a regret of {curve.regret[-1]:,.6g} and a probability of {curve.probability[-1]:.2g}"
         advice = " More seeds, deep_tails.redraws or .plain_trials may take it further." * (
-            "regret went" not in curve.why_short
+            curve.why_short != NO_HIGHER
         )
         return [f"the curve ends at {end}, because {curve.why_short}.{advice}"]
 
