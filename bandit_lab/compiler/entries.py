@@ -8,15 +8,14 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.compiler import Compiler
 
 from bandit_lab.compiler.copies import Mode, versioned_copy
 from bandit_lab.compiler.extensions import borrow
 from bandit_lab.compiler.fingerprint import fingerprint
+from bandit_lab.compiler.pipeline import optimising_once
 from bandit_lab.compiler.lane_arrays import view_in_lanes
 from bandit_lab.compiler.lanes import Lanes, NoLanes
 from bandit_lab.compiler.origins import is_own
-from bandit_lab.compiler.pipeline import OptimisedOnce
 from bandit_lab.errors import BanditError
 
 _ADVICE = "Use only numbers, arrays and what numba supports, or remove @compiled to run it as plain Python."
@@ -24,7 +23,7 @@ _by_version: dict[str, Callable] = {}
 _refused: dict[str, str] = {}
 
 
-def entry_point(function: Callable, shapes: tuple, leaves: list[object], unroll: bool) -> Callable:
+def entry_point(function: Callable, shapes: tuple, leaves: list[object]) -> Callable:
     """The machine code of `function`, to be called with the `leaves`, from which it rebuilds the NamedTuples.
 
     numba's disk cache watches one file and shares one index among a function's signatures. So each version of the
@@ -40,9 +39,8 @@ def entry_point(function: Callable, shapes: tuple, leaves: list[object], unroll:
         mode = Mode(checked, in_lanes=any(isinstance(leaf, Lanes) for leaf in leaves))
         entry = _flat_entry(function, shapes, mode)
         entry.__qualname__ = f"{function.__name__}_{version}"
-        pipeline = OptimisedOnce if unroll and mode.in_lanes else Compiler
         try:
-            _by_version[version] = _compiled(entry, signature, mode, pipeline)
+            _by_version[version] = _compiled(entry, signature, mode)
         except NoLanes as reason:
             _refused[version] = str(reason)
             raise
@@ -75,9 +73,9 @@ def _flat_entry(function: Callable, shapes: tuple, mode: Mode) -> Callable:
     return scope["entry"]
 
 
-def _compiled(function: Callable, signature: tuple, mode: Mode, pipeline: type, attempts: int = 3) -> Callable:
+def _compiled(function: Callable, signature: tuple, mode: Mode, attempts: int = 3) -> Callable:
     """A cached copy that cannot be read is deleted. If even that does not help, the last attempt uses no cache."""
-    entry = numba.njit(function, error_model="numpy", nogil=True, pipeline_class=pipeline)
+    entry = numba.njit(function, error_model="numpy", nogil=True, no_cfunc_wrapper=True)
     if attempts > 1:
         with contextlib.suppress(RuntimeError):  # No folder can be written, not even the user's cache.
             entry.enable_caching()
@@ -86,7 +84,8 @@ def _compiled(function: Callable, signature: tuple, mode: Mode, pipeline: type, 
     if refusal and refusal.is_file():
         raise NoLanes(refusal.read_text(encoding="utf-8", errors="replace"))
     try:
-        entry.compile(signature)
+        with optimising_once():
+            entry.compile(signature)
     except (numba.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
         cause, place = _cause_and_place(str(error))
         if not mode.in_lanes:
@@ -105,7 +104,7 @@ def _compiled(function: Callable, signature: tuple, mode: Mode, pipeline: type, 
             for file in Path(folder).glob(f"*.{function.__qualname__}-*"):
                 with contextlib.suppress(OSError):
                     file.unlink()
-            return _compiled(function, signature, mode, pipeline, attempts - 1)
+            return _compiled(function, signature, mode, attempts - 1)
     if _holds_array(entry.nopython_signatures[0].return_type):
         raise TypeError("A compiled function must not return an array, which may be a view of a borrowed one.")
     return entry.get_overload(signature)

@@ -12,7 +12,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload_method, register_model
 
 # Inlining makes a loop and its learner one function. NumPy's error model spares each division a test for zero.
-INLINED: Any = {"forceinline": True, "error_model": "numpy"}
+# C never calls a helper, and a wrapper for that would hold a second copy of it.
+INLINED: Any = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # numba's annotations would have a caller pass the typing context.
 untyped_intrinsic: Any = intrinsic
 

@@ -103,7 +103,7 @@ def call(function: Callable[..., Marked], *args: object, unroll: bool = False) -
         from bandit_lab.compiler.entries import classes_in, entry_point
 
         may_never_end = not all(is_own(cls.__module__) for cls in classes_in(shapes))
-        found = interruptibly(lambda: entry_point(function, shapes, leaves, unroll)), may_never_end
+        found = interruptibly(lambda: entry_point(function, shapes, leaves)), may_never_end
         _entries[function, shapes] = found
     entry, may_never_end = found
     return interruptibly(lambda: _enter(entry, leaves)) if may_never_end else _enter(entry, leaves)

@@ -1,36 +1,54 @@
-"""A pipeline for numba that optimises a function together with its helpers, and not each helper before that.
+"""Has numba optimise a loop together with its helpers, once, and make machine code only of the whole.
 
-On its own a helper cannot know that its loop is short, and LLVM never unrolls a loop for a second time.
+Left alone, numba optimises each helper and compiles it to machine code that never runs, since a caller links in the
+helper's LLVM code. That is half of a compilation. It also costs speed: on its own a helper cannot know that its loop is
+short, and LLVM never unrolls a loop for a second time. numba has no switch for this, so private methods are overridden.
 """
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
-from numba import config
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import register_pass
-from numba.core.typed_passes import NopythonTypeInference
+from llvmlite import binding
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+
+_PYTHON_WRAPPER, _ENVIRONMENT = "_ZN7cpython", "_ZN08NumbaEnv"
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _InferTypes(NopythonTypeInference):
-    """Inferring a function's types compiles all that it calls."""
+class _Library(JITCodeLibrary):
+    _final_module: Any
+    _codegen: Any
 
-    _name = "infer_types_without_optimising"
+    def _is_helper(self) -> bool:
+        return not any(function.name.startswith(_PYTHON_WRAPPER) for function in self._final_module.functions)
 
-    def run_pass(self, state: Any) -> bool:
-        settings = vars(config)
-        level, settings["OPT"] = settings["OPT"], type(settings["OPT"])(0)
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        if not self._is_helper():
+            super()._optimize_final_module()
+
+    def _finalize_final_module(self) -> None:
+        if not self._is_helper():
+            super()._finalize_final_module()
+            return
+        self._finalize_dynamic_globals()
+        # numba goes on to store a pointer in each function's environment variable, so those must exist.
+        names = (each.name for each in self._final_module.global_variables if each.name.startswith(_ENVIRONMENT))
+        variables = "".join(f'@"{name}" = common global ptr null\n' for name in names)
+        self._codegen._add_module(binding.parse_assembly(variables))
+        self._finalized = True
+
+
+@contextlib.contextmanager
+def optimising_once() -> Iterator[None]:
+    codegen: Any = cpu_target.target_context.codegen()
+    with global_compiler_lock:
+        usual, codegen._library_class = codegen._library_class, _Library
         try:
-            return super().run_pass(state)
+            yield
         finally:
-            settings["OPT"] = level
-
-
-class OptimisedOnce(CompilerBase):
-    def define_pipelines(self) -> list:
-        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.passes = [
-            (_InferTypes if step is NopythonTypeInference else step, name) for step, name in pipeline.passes
-        ]
-        pipeline.finalize()
-        return [pipeline]
+            codegen._library_class = usual
