@@ -5,6 +5,7 @@ from bandit_lab.compiler.jit import compiled
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.distributions import explore
 from bandit_lab.core.parameters import (
+    NonNegative,
     Number,
     StrictProbability,
     validated,
@@ -22,6 +23,7 @@ class Exp4PGreedy(NamedTuple):
     Args:
         epsilon: ε, the probability of playing uniformly.
         delta: δ, which sets the size of Exp4.P's confidence bonus.
+        bonus: A factor on that bonus. 0 takes it away.
     """
 
     exp4p: Exp4P
@@ -30,10 +32,14 @@ class Exp4PGreedy(NamedTuple):
     @classmethod
     @validated
     def build(
-        cls, problem: Problem, epsilon: Annotated[float, Number(1e-9, 1)] = 0.1, delta: StrictProbability = 0.05
+        cls,
+        problem: Problem,
+        epsilon: Annotated[float, Number(1e-9, 1)] = 0.1,
+        delta: StrictProbability = 0.05,
+        bonus: NonNegative = 1.0,
     ) -> Self:
         problem.require_bounded_rewards()
-        return cls(Exp4P.build(problem, delta), float(epsilon))
+        return cls(Exp4P.build(problem, delta, bonus=bonus), float(epsilon))
 
     def predict(self, round: Round, p: Floats) -> None:
         self.exp4p.greedy(round, p)

@@ -1,11 +1,21 @@
-"""A statement from a paper, and the verdict that the data gives it."""
+"""A check of a statement, and the verdict that the data gives it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
+from bandit_lab.analysis.setting import NoTrials
 from bandit_lab.stats import Estimate
 
-VERDICTS = ("holds", "fails", "inconclusive", "vacuous", "untestable")
+DECK, OTHER_PAPER, OURS = ORIGINS = ("deck", "other paper", "ours")
+THIS_STUDY = "This study"
+VERDICTS = ("fails", "not reproduced", "inconclusive", "holds", "uninformative", "vacuous", "untestable")
+"""A statement that has several checks takes the first of these that any of them has."""
+UNSETTLED = "unsettled"
+
+
+def overall(verdicts: Iterable[str]) -> str:
+    return min(verdicts, key=VERDICTS.index)
 
 
 @dataclass
@@ -21,12 +31,20 @@ class Claim:
     high: float = math.nan
     verdict: str = "untestable"
     note: str = ""
+    origin: str = OURS
+    slide: str = ""
+    statement: str = ""
+    """The key of the decks' statement that this checks, if any."""
+    setting: str = ""
+    """Ours, where it is not the claim's own. The claim then cannot fail, and is at worst not reproduced."""
+    controls: list[str] = field(default_factory=list)
+    _allowed: tuple[float, float] = (-math.inf, math.inf)
 
     def within(self, estimate: Estimate, low: float, high: float) -> None:
         self.measured, self.low, self.high = map(float, estimate)
-        self.predicted = self.predicted or f"from {low:.4g} to {high:.4g}"
-        inside, outside = low <= self.low and self.high <= high, self.high < low or self.low > high
-        self.verdict = "holds" if inside else "fails" if outside else "inconclusive"
+        self.predicted, self._allowed = self.predicted or f"from {low:.4g} to {high:.4g}", (low, high)
+        outside = self.high < low or self.low > high
+        self.verdict = "holds" if self._passes(estimate) else "fails" if outside else "inconclusive"
 
     def at_most(self, estimate: Estimate, bound: float) -> None:
         self.predicted = self.predicted or f"≤ {bound:.6g}"
@@ -40,6 +58,20 @@ class Claim:
         self.predicted = self.predicted or f"> {bound:.6g}"
         self.within(estimate, math.nextafter(bound, math.inf), math.inf)
 
+    def control(self, name: str, measure: Callable[[], Estimate]) -> None:
+        """Put something that should not pass to the rule just used. If it passes, the check shows nothing."""
+        try:
+            estimate = measure()
+        except NoTrials:
+            self.controls.append(f"{name} was not run")
+            return
+        passes = self._passes(estimate)
+        self.controls.append(
+            f"{name} gives {estimate.value:z,.{0 if abs(estimate.value) >= 100 else 3}f}" + ", and passes" * passes
+        )
+        if passes and self.verdict != "vacuous":
+            self.verdict = "uninformative"
+
     def vacuous_beyond(self, bound: float, largest_possible: float) -> None:
         """Mark a bound that no outcome could have broken."""
         if bound >= largest_possible:
@@ -47,3 +79,27 @@ class Claim:
             self.note = (
                 f"{self.note} The bound, {bound:,.6g}, is above the most possible, {largest_possible:,.6g}.".strip()
             )
+
+    def row(self) -> dict[str, object]:
+        """Its row of `claims.csv`."""
+        verdict = "not reproduced" if self.setting and self.verdict == "fails" else self.verdict
+        note = f"{self.note} Our setting: {self.setting}.".strip() if self.setting else self.note
+        names = (
+            "claim",
+            "predicted",
+            "measured",
+            "low",
+            "high",
+            "verdict",
+            "source",
+            "figure",
+            "note",
+            "origin",
+            "slide",
+            "statement",
+        )
+        changed = {"verdict": verdict, "note": note, "control": "; ".join(self.controls)}
+        return {name: getattr(self, name) for name in names} | changed
+
+    def _passes(self, estimate: Estimate) -> bool:
+        return bool(self._allowed[0] <= estimate.low and estimate.high <= self._allowed[1])

@@ -1,13 +1,61 @@
-"""What the studies that ship agree on: how they cite, how near an exponent must be, and how a title counts seeds."""
+"""What the studies that ship agree on: how they cite, how near an exponent must be, and what titles call a world."""
 
 import pandas as pd
 
+from bandit_lab.analysis.claims import THIS_STUDY, Claim
+from bandit_lab.analysis.decks import deck
+from bandit_lab.analysis.results import Results
+from bandit_lab.stats import Estimate
+
+__all__ = [
+    "EXP4P_PAPER",
+    "EXPONENT_TOLERANCE",
+    "THIS_STUDY",
+    "TUTORIAL",
+    "deck",
+    "grows_no_faster",
+    "in_words",
+    "seeds_title",
+]
+
 EXP4P_PAPER = "Beygelzimer, Langford, Li, Reyzin and Schapire 2011"
 TUTORIAL = "Beygelzimer and Langford 2010, Learning through Exploration"
-THIS_STUDY = "This study"
 
 EXPONENT_TOLERANCE = 1 / 12
 """An exponent matches a prediction within this much, which is half the distance between the rates ½ and ⅔."""
+STEEPEST_ROOT = 0.64
+"""Log factors raise the exponent of a √T bound. However many there are, its rule must still refuse T^⅔."""
+WORLD_NAMES = {
+    "experts": "random experts",
+    "linear": "linear rewards",
+    "classification": "UCI set",
+    "defector": "one defector a round",
+    "needle": "one good policy in many",
+    "ftl_trap": "a trap for the leader",
+    "switching": "switching rewards",
+    "bernoulli": "two Bernoulli actions",
+    "gaussian": "two Gaussian actions",
+    "adaptive": "adaptive adversary",
+    "constrained": "constrained adversary",
+    "open_bandit": "Open Bandit log",
+}
+
+
+def in_words(results: Results, names: dict[str, str] | None = None) -> Results:
+    """The same results, with plain names for the worlds and these `names` for other labels. The user's legend stays."""
+    labels = {*results.distinct("environment"), *results.distinct("algorithm")} - results.legend.keys()
+    return results.with_legend(
+        {label: name for label, name in (WORLD_NAMES | (names or {})).items() if label in labels}
+    )
+
+
+def grows_no_faster(claim: Claim, exponent: Estimate, predicted: float, symbol: str, is_root: bool = False) -> None:
+    """Test a rate from above. `predicted` is the exponent of the bound's own formula over the same sizes."""
+    claim.note = f"The exponent of {symbol}. The bound's is {predicted:.3f}."
+    limit = predicted + EXPONENT_TOLERANCE
+    claim.at_most(exponent, round(min(limit, STEEPEST_ROOT) if is_root else limit, 3))
+    if claim.verdict == "fails":
+        claim.setting = "the sizes in the figure, where the bound is asymptotic"
 
 
 def seeds_title(measurements: pd.DataFrame, what: str = "Simulated logs") -> str:

@@ -4,7 +4,6 @@ import base64
 import contextlib
 import io
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,8 @@ from matplotlib.figure import Figure
 from rich.console import Console
 
 from bandit_lab.analysis import text
-from bandit_lab.analysis.claims import Claim
+from bandit_lab.analysis.claims import DECK, OTHER_PAPER, OURS, THIS_STUDY, Claim
+from bandit_lab.analysis.decks import Statement
 from bandit_lab.analysis.fonts import find_fonts
 from bandit_lab.analysis.latex import to_latex
 from bandit_lab.analysis.results import NoTrials
@@ -24,7 +24,7 @@ from bandit_lab.analysis.style import STYLE, escaped
 from bandit_lab.core.files import write_atomically
 from bandit_lab.errors import collecting_notes, require
 
-CLAIM_COLUMNS = ["claim", "predicted", "measured", "low", "high", "verdict", "source", "figure", "note"]
+FINDINGS = "findings.csv"
 MAX_ROWS_SHOWN = 200
 UNDATED_PDF = {"CreationDate": None, "Producer": None, "Creator": None}
 
@@ -60,6 +60,12 @@ def _share_legend(figure: Figure) -> None:
                 legend.remove()
 
 
+def _cited(statement: str, source: str | Statement) -> Claim:
+    if isinstance(source, Statement):
+        return Claim(statement, source.source, origin=DECK, slide=source.slide, statement=source.key)
+    return Claim(statement, source, origin=OURS if source == THIS_STUDY else OTHER_PAPER)
+
+
 class Report:
     """What an analysis script writes to. A part that needs trials which the run lacks is left out, with a note.
 
@@ -73,6 +79,7 @@ class Report:
         self.folder, self.title, self.console = folder, title, console
         self.claims: list[Claim] = []
         self.files: list[str] = []
+        self._findings: list[dict[str, str]] = []
         self._parts: list[dict[str, Any]] = []
 
     def text(self, paragraph: str, show: bool = False) -> None:
@@ -164,23 +171,33 @@ class Report:
             )
 
     @contextlib.contextmanager
-    def claim(self, statement: str, source: str, figure: str = "") -> Iterator[Claim]:
+    def claim(self, statement: str, source: str | Statement, figure: str = "") -> Iterator[Claim]:
         """Yield a claim, which the script decides with its `at_most`, `at_least`, `above` or `within`.
+
+        After that, `claim.control(name, measure)` puts to the same rule an estimate that should not pass. Set
+        `claim.setting` to yours where it is not the source's: a miss is then "not reproduced".
 
         Args:
             statement: What is claimed.
             source: Who claims it.
             figure: The name of the figure that shows it.
         """
-        self.claims.append(claim := Claim(statement, source, f"{figure}.png" if figure else ""))
+        self.claims.append(claim := _cited(statement, source))
+        claim.figure = f"{figure}.png" if figure else ""
         try:
             yield claim
         except NoTrials as missing:
             claim.verdict, claim.note = "untestable", str(missing)
 
-    def untestable(self, statement: str, source: str, reason: str) -> None:
+    def untestable(self, statement: str, source: str | Statement, reason: str) -> None:
         """Record that a `statement` of this `source` cannot be tested, and the `reason`."""
-        self.claims.append(Claim(statement, source, note=reason))
+        with self.claim(statement, source) as claim:
+            claim.note = reason
+
+    def finding(self, sentence: str, figure: str) -> None:
+        """Open the page with a `sentence` that says what was found. `figure` names the figure that shows it."""
+        self._findings.append({"finding": sentence, "figure": f"{figure}.png"})
+        self.console.print(sentence, "", style="bold", markup=False, highlight=False)
 
     @contextlib.contextmanager
     def optional(self, what: str) -> Iterator[None]:
@@ -194,9 +211,11 @@ class Report:
         """Write the claims and the page, under the study's `question`. The run calls this after the script."""
         for claim in self.claims:
             claim.figure = claim.figure if claim.figure in self.files else ""
+        claims = pd.DataFrame(claim.row() for claim in self.claims)
         if self.claims:
-            claims = pd.DataFrame(map(asdict, self.claims))[CLAIM_COLUMNS]
             self.file("claims.csv", text.to_csv(claims))
             text.print_table(self.console, claims[["verdict", "claim", "predicted", "measured"]], "Claims")
-        page = render("report.html", title=self.title, question=question, claims=self.claims, parts=self._parts)
-        self.file("report.html", page)
+        if findings := [each for each in self._findings if each["figure"] in self.files]:
+            self.file(FINDINGS, text.to_csv(pd.DataFrame(findings)))
+        content = {"findings": findings, "claims": list(claims.itertuples()), "parts": self._parts}
+        self.file("report.html", render("report.html", title=self.title, question=question, **content))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bandit_lab.analysis.report import Report, figure_files, table_files
+from bandit_lab.analysis.report import FINDINGS, Report, figure_files, table_files
 from bandit_lab.analysis.results import Results
 from bandit_lab.core.paths import EXPERIMENTS
 from bandit_lab.errors import BanditError, require
@@ -37,6 +37,8 @@ class Script:
             match node:
                 case ast.Call(ast.Attribute(ast.Name("report"), "claim" | "untestable")):
                     yield "claims.csv"
+                case ast.Call(ast.Attribute(ast.Name("report"), "finding")):
+                    yield FINDINGS
                 case ast.Call(ast.Attribute(ast.Name("report"), method), [ast.Constant(str(name)), *_]):
                     yield from _FILES_OF_METHOD.get(method, lambda name: [])(name)
 

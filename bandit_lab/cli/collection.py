@@ -1,37 +1,85 @@
 """`experiment=all`: runs every study, then gathers their claims or checks them against the tracked tables."""
 
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from bandit_lab.analysis.terminal import Terminal
 from bandit_lab.api import run_study
-from bandit_lab.cli.config import compose
-from bandit_lab.cli.ledger import differences, write_ledger
+from bandit_lab.cli import up_to_date
+from bandit_lab.cli.config import EXECUTION_KEYS, compose, key_of
+from bandit_lab.cli.differences import differences
+from bandit_lab.cli.ledger import write_ledger
 from bandit_lab.errors import BanditError, require
 from bandit_lab.runner.outputs import LEDGER_FILES, Outputs
-from bandit_lab.runner.plan import plan
+from bandit_lab.runner.plan import backend_of, plan
+from bandit_lab.runner.workers import map_in_workers
+
+Config = dict[str, Any]
 
 
-def run_all(names: list[str], overrides: list[str], folder: Path, terminal: Terminal, config_dir: str | None) -> None:
-    """A study that fails does not stop the others."""
+def run_all(
+    names: list[str], slow: list[str], overrides: list[str], folder: Path, terminal: Terminal, config_dir: str | None
+) -> None:
+    """A study that fails does not stop the others. The `slow` ones start first, so that no core waits at the end."""
     configs = {name: compose(f"experiment={name}", *overrides, config_dir=config_dir) for name in names}
     outputs = Outputs(folder)
     outputs.require_free(LEDGER_FILES)
-    done, failures = {}, {}
-    for name, config in configs.items():
-        terminal.rule(name)
-        try:
-            run_study(study := plan(config, folder / name), terminal)
-            done[name] = study
-        except BanditError as error:
-            failures[name] = f"{name}: {error}"
+    is_as_shipped = not config_dir and all(key_of(each) in (*EXECUTION_KEYS, "first_seed") for each in overrides)
+    waiting = {
+        name: configs[name] for name in dict.fromkeys([*slow, *names] if is_as_shipped else names) if name in configs
+    }
+    if is_as_shipped and (
+        current := [name for name in names if up_to_date.is_up_to_date(configs[name], folder / name)]
+    ):
+        terminal.say(f"Up to date: {', '.join(current)}.")
+        waiting = {name: config for name, config in waiting.items() if name not in current}
+    failures = {}
+    for name, failure in _run_each(waiting, folder, terminal, is_as_shipped):
+        if failure:
+            failures[name] = f"{name}: {failure}"
+        elif is_as_shipped:
+            up_to_date.mark(configs[name], folder / name)
     # A ledger that lacks a study must not replace one that has it.
-    if done and not (failures and (folder / "index.html").exists()):
+    if (done := [name for name in configs if name not in failures]) and not (
+        failures and (folder / "index.html").exists()
+    ):
         with outputs.draft() as draft:
-            write_ledger(done, overrides, draft)
+            write_ledger(done, overrides, folder, draft)
             outputs.swap_in(draft)
         terminal.say(f"All studies: {folder / 'index.html'}")
     require(not failures, "\n".join(failures.values()))
+
+
+def _run_each(
+    configs: dict[str, Config], folder: Path, terminal: Terminal, are_small: bool
+) -> Iterator[tuple[str, str]]:
+    """Each study's name and error, if any. Small ones get a core each: half their time is compiling and drawing."""
+    backend = backend_of(next(iter(configs.values()), {}))
+    if are_small and backend.name == "local" and 1 < backend.workers <= len(configs) / 2:
+        terminal.say(f"Running {len(configs)} studies, {backend.workers} at a time.")
+        jobs = [(name, config | {"n_jobs": 1}, folder.absolute() / name) for name, config in configs.items()]
+        for count, (name, failure) in enumerate(map_in_workers(_run_quietly, jobs, backend.workers), 1):
+            terminal.say(f"{count}/{len(jobs)} {name}: {'failed' if failure else folder / name / 'report.html'}")
+            del configs[name]
+            yield name, failure
+    # Any that were lost with a dead worker go on here, from their stored trials.
+    for name, config in configs.items():
+        terminal.rule(name)
+        yield name, _failure_of(config, folder / name, terminal)
+
+
+def _run_quietly(name: str, config: Config, folder: Path) -> tuple[str, str]:
+    return name, _failure_of(config, folder, Terminal(quiet=True))
+
+
+def _failure_of(config: Config, folder: Path, terminal: Terminal) -> str:
+    try:
+        run_study(plan(config, folder), terminal, progress=not terminal.quiet)
+    except BanditError as error:
+        return str(error)
+    return ""
 
 
 def verify(

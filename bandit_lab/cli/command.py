@@ -127,14 +127,14 @@ def _job(composed: DictConfig, config_dir: str | None) -> None:
         shared = [
             each
             for each in overrides
-            if key_of(each) not in ("experiment", "out", "verify", "studies", "fitted_studies")
+            if key_of(each) not in ("experiment", "out", "verify", "studies", "fitted_studies", "slow_studies")
         ]
         if config["verify"]:
             collection.verify(
                 names, config.get("fitted_studies", []), shared, Path(composed.out or "results"), terminal, config_dir
             )
         else:
-            collection.run_all(names, shared, folder, terminal, config_dir)
+            collection.run_all(names, config.get("slow_studies", []), shared, folder, terminal, config_dir)
     elif config["manifest"]:
         repeat(config, overrides, folder, terminal)
     else:

@@ -30,6 +30,7 @@ _KNOWN_KEYS: Any = {
     "cases",
     "studies",
     "fitted_studies",
+    "slow_studies",
 }
 
 

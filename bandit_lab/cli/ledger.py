@@ -1,72 +1,98 @@
-"""Every study's claims on one page, and the comparison of two runs' tables."""
+"""Every study's checks, gathered under the statements that they test, on one page."""
 
 import shlex
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bandit_lab.analysis import text
-from bandit_lab.analysis.claims import VERDICTS
-from bandit_lab.analysis.report import render
+from bandit_lab.analysis import decks, text
+from bandit_lab.analysis.claims import DECK, ORIGINS, UNSETTLED, VERDICTS, overall
+from bandit_lab.analysis.report import FINDINGS, render
 from bandit_lab.cli.config import EXECUTION_KEYS, key_of
 from bandit_lab.core.files import write_atomically
 from bandit_lab.runner.store import read_manifest
-from bandit_lab.runner.study import Study
 
-RELATIVE_TOLERANCE = 1e-8
-FITTED_TOLERANCE = 0.02
-"""In a study that fits models, how far a number may move, as a share of the largest in its column."""
+REPLICATION = "replication.csv"
+"""The `checks.csv` of the same studies on other seeds. A ledger of the studies as they ship reads it if it is there."""
+_COLUMNS = [
+    *("claim", "predicted", "measured", "low", "high", "verdict", "source", "figure", "note", "study", "command"),
+    *("origin", "slide", "statement", "control"),
+]
 
 
-def write_ledger(studies: dict[str, Study], overrides: list[str], folder: Path) -> None:
-    """`claims.csv`, `index.html` for a browser and `README.md` for a code host."""
+def write_ledger(names: list[str], overrides: list[str], folder: Path, draft: Path) -> None:
+    """`claims.csv`, `checks.csv`, `index.html` for a browser and `README.md` for a code host."""
     arguments = [shlex.quote(override) for override in overrides if key_of(override) not in EXECUTION_KEYS]
-    sections, tables = [], []
-    for name, study in studies.items():
-        command, files = " ".join([f"bandit-lab experiment={name}", *arguments]), read_manifest(study.folder)["files"]
-        claims = pd.read_csv(study.folder / "claims.csv", dtype={"predicted": str}) if "claims.csv" in files else None
-        if claims is not None:
-            tables.append(
-                claims.assign(figure=f"{name}/" + claims["figure"].astype("str"), study=name, command=command)
-            )
-        sections.append(
-            {
-                "name": name,
-                "title": study.title or name,
-                "question": study.question,
-                "command": command,
-                "figures": [file for file in files if file.endswith(".png")],
-                "claims": [] if claims is None else list(claims.itertuples()),
-            }
-        )
-    ledger = pd.concat(tables) if tables else pd.DataFrame(columns=["verdict"])
-    counts = {verdict: int((ledger["verdict"] == verdict).sum()) for verdict in VERDICTS}
-    write_atomically(folder / "claims.csv", text.to_csv(ledger).encode())
+    studies = [_study(name, folder / name, arguments) for name in names]
+    checks = pd.DataFrame([row for study in studies for row in study["checks"]], columns=_COLUMNS)
+    repeated = _rows(folder / REPLICATION) if not arguments and (folder / REPLICATION).is_file() else []
+    second_verdicts = {(row["study"], row["claim"]): row["verdict"] for row in repeated}
+    checks["repeated"] = [second_verdicts.get(key, "") for key in zip(checks["study"], checks["claim"], strict=True)]
+    claims = _claims(checks)
+    table = pd.DataFrame(claims, columns=[*_COLUMNS, "repeated"])
+    for name, frame in (("claims.csv", table), ("checks.csv", checks)):
+        write_atomically(draft / name, text.to_csv(frame).encode())
+    content = {
+        "studies": studies,
+        "findings": [finding for study in studies for finding in study["findings"]],
+        "lists": {origin: [claim for claim in claims if claim["origin"] == origin] for origin in ORIGINS},
+        "counts": {origin: _counts(table[table["origin"] == origin]) for origin in ORIGINS},
+        "repeated": int((table["repeated"] != "").sum()),
+        "unsettled": int((table["verdict"] == UNSETTLED).sum()),
+        "errata": decks.errata(),
+    }
     for template, name in (("index.html", "index.html"), ("ledger.md", "README.md")):
-        write_atomically(folder / name, render(template, title="Studies and claims", sections=sections, counts=counts))
+        write_atomically(draft / name, render(template, title="Studies and claims", **content))
 
 
-def differences(tracked: Path, fresh: Path, fitted: bool = False) -> list[str]:
-    """The tables that differ, each with its first difference. The per-trial table is not tracked."""
-    names = {path.name for folder in (tracked, fresh) for path in folder.glob("*.csv")} - {"trials.csv"}
-    found = ((name, _first_difference(tracked / name, fresh / name, fitted)) for name in sorted(names))
-    return [f"{tracked / name}: {difference}" for name, difference in found if difference]
+def _rows(path: Path) -> list[dict[Any, Any]]:
+    numbers = {name: [""] for name in ("measured", "low", "high")}
+    return pd.read_csv(path, dtype={"predicted": str}, keep_default_na=False, na_values=numbers).to_dict("records")
 
 
-def _first_difference(tracked: Path, fresh: Path, fitted: bool) -> str | None:
-    if not (tracked.is_file() and fresh.is_file()):
-        return "only one of the two has it"
-    old, new = pd.read_csv(tracked), pd.read_csv(fresh)
-    if len(old) != len(new) or list(old) != list(new):
-        return "its rows or columns are not the same"
-    for name in old:
-        if pd.api.types.is_float_dtype(old[name]) and pd.api.types.is_float_dtype(new[name]):
-            slack = FITTED_TOLERANCE * np.nan_to_num(old[name].abs().to_numpy(), posinf=0).max() if fitted else 0
-            same = np.isclose(old[name], new[name], rtol=RELATIVE_TOLERANCE, atol=slack + 1e-12, equal_nan=True)
-        else:
-            same = old[name].map(str).to_numpy() == new[name].map(str).to_numpy()
-        if not same.all():
-            row = int(same.argmin())
-            return f"row {row + 1}, {name}: {old[name][row]} became {new[name][row]}"
-    return None
+def _study(name: str, folder: Path, arguments: list[str]) -> dict[str, Any]:
+    manifest, command = read_manifest(folder), " ".join([f"bandit-lab experiment={name}", *arguments])
+
+    def rows(file: str) -> list[dict[str, Any]]:
+        found = _rows(folder / file) if file in manifest["files"] else []
+        return [
+            row | {"study": name, "command": command, "figure": row["figure"] and f"{name}/{row['figure']}"}
+            for row in found
+        ]
+
+    return {
+        "name": name,
+        "title": manifest["config"].get("title") or name,
+        "question": manifest["config"].get("question") or "",
+        "command": command,
+        "figures": [file for file in manifest["files"] if file.endswith(".png")],
+        "checks": rows("claims.csv"),
+        "findings": rows(FINDINGS),
+    }
+
+
+def _claims(checks: pd.DataFrame) -> list[dict[str, Any]]:
+    """One for each statement of the decks, in their order, and one for each other check."""
+    rows: list[dict[Any, Any]] = checks.to_dict("records")
+    groups = [(each.text, [row for row in rows if row["statement"] == each.key]) for each in decks.statements()]
+    groups += [(row["claim"], [row]) for origin in ORIGINS for row in rows if row["origin"] == origin != DECK]
+    return [_claim(statement, own) for statement, own in groups if own]
+
+
+def _claim(statement: str, checks: list[dict[str, Any]]) -> dict[str, Any]:
+    """Its numbers are those of the first check that has its verdict."""
+    verdict = overall(check["verdict"] for check in checks)
+    deciding = next(check for check in checks if check["verdict"] == verdict)
+    repeated = overall(check["repeated"] for check in checks) if all(check["repeated"] for check in checks) else ""
+    note = f"{deciding['claim']} {deciding['note']}" if deciding["origin"] == DECK else deciding["note"]
+    if repeated not in ("", verdict):
+        note, verdict = f"The verdict was “{verdict}”, and on other seeds “{repeated}”. {note}", UNSETTLED
+    return deciding | {"claim": statement, "verdict": verdict, "note": note, "repeated": repeated, "checks": checks}
+
+
+def _counts(claims: pd.DataFrame) -> dict[str, int]:
+    counts = claims["verdict"].value_counts()
+    return {
+        verdict: int(counts[verdict]) for verdict in dict.fromkeys(("holds", *VERDICTS, UNSETTLED)) if verdict in counts
+    }

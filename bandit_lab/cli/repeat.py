@@ -14,7 +14,7 @@ from bandit_lab.analysis.results import Results
 from bandit_lab.analysis.terminal import Terminal
 from bandit_lab.api import run_study
 from bandit_lab.cli.config import EXECUTION_KEYS, key_of
-from bandit_lab.cli.ledger import RELATIVE_TOLERANCE
+from bandit_lab.cli.differences import RELATIVE_TOLERANCE
 from bandit_lab.cli.trust import require_consent
 from bandit_lab.core.files import sha256_of
 from bandit_lab.core.parameters import TrueOrFalse

@@ -12,13 +12,14 @@ import numpy as np
 from bandit_lab.compiler.copies import Mode, versioned_copy
 from bandit_lab.compiler.extensions import borrow
 from bandit_lab.compiler.fingerprint import fingerprint
-from bandit_lab.compiler.pipeline import optimising_once
 from bandit_lab.compiler.lane_arrays import view_in_lanes
 from bandit_lab.compiler.lanes import Lanes, NoLanes
 from bandit_lab.compiler.origins import is_own
+from bandit_lab.compiler.pipeline import optimising_once
 from bandit_lab.errors import BanditError
 
 _ADVICE = "Use only numbers, arrays and what numba supports, or remove @compiled to run it as plain Python."
+_OPTIONS: Any = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 _by_version: dict[str, Callable] = {}
 _refused: dict[str, str] = {}
 
@@ -75,7 +76,7 @@ def _flat_entry(function: Callable, shapes: tuple, mode: Mode) -> Callable:
 
 def _compiled(function: Callable, signature: tuple, mode: Mode, attempts: int = 3) -> Callable:
     """A cached copy that cannot be read is deleted. If even that does not help, the last attempt uses no cache."""
-    entry = numba.njit(function, error_model="numpy", nogil=True, no_cfunc_wrapper=True)
+    entry = numba.njit(function, **_OPTIONS)
     if attempts > 1:
         with contextlib.suppress(RuntimeError):  # No folder can be written, not even the user's cache.
             entry.enable_caching()

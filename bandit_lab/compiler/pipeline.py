@@ -20,19 +20,19 @@ _PYTHON_WRAPPER, _ENVIRONMENT = "_ZN7cpython", "_ZN08NumbaEnv"
 class _Library(JITCodeLibrary):
     _final_module: Any
     _codegen: Any
-
-    def _is_helper(self) -> bool:
-        return not any(function.name.startswith(_PYTHON_WRAPPER) for function in self._final_module.functions)
+    _is_helper = False
+    """A library that is read from the disk cache is never optimised, and so never counts as one."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        if not self._is_helper():
+        self._is_helper = not any(each.name.startswith(_PYTHON_WRAPPER) for each in self._final_module.functions)
+        if not self._is_helper:
             super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:
-        if not self._is_helper():
+        if not self._is_helper:
             super()._finalize_final_module()
             return
         self._finalize_dynamic_globals()
@@ -47,6 +47,7 @@ class _Library(JITCodeLibrary):
 def optimising_once() -> Iterator[None]:
     codegen: Any = cpu_target.target_context.codegen()
     with global_compiler_lock:
+        cpu_target.target_context.refresh()  # This builds numba's runtime, which needs its machine code.
         usual, codegen._library_class = codegen._library_class, _Library
         try:
             yield

@@ -1,17 +1,21 @@
 """A labelled table as a bandit: the actions are the classes, and only the true one pays."""
 
-from collections.abc import Sequence
+import functools
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bandit_lab.core.arrays import Floats, Ints, ints
+from bandit_lab.core.parameters import Number
 from bandit_lab.core.paths import DATA
+from bandit_lab.core.seeds import stream
 from bandit_lab.environments.tabular import dialect_of, read_once, require_room, shuffled_passes
 from bandit_lab.environments.world import TRUE_LABEL, Block, World
 from bandit_lab.errors import MissingParameters, require, require_choice, warn
-from bandit_lab.policies.features import stumps
+from bandit_lab.policies.features import nearest_centroids, stumps
 from bandit_lab.tables.encoder_fitter import EncoderFitter
 from bandit_lab.tables.labels import Labels, blank, label_ids
 from bandit_lab.tables.names import as_names
@@ -53,6 +57,8 @@ class Classification:
         separator: The character between the fields of delimited text. By default the first rows decide.
         sheet: The name of a workbook's sheet. By default it is the first.
         join: More columns from a second table, as in `{path: labels.csv, key: id}`, or a list of such tables.
+        held_out: The share of the rows that is never played. If there are any, the policy class is 32 classifiers
+            fitted to them, in place of random stumps. Each seed holds out other rows.
     """
 
     dataset: str = "pendigits"
@@ -68,17 +74,20 @@ class Classification:
     separator: str | None = None
     sheet: str | None = None
     join: Any = None
+    held_out: float = 0.0
 
     def __post_init__(self) -> None:
         if self.path is None:
             require_choice("dataset", self.dataset, DATASETS)
         elif self.label is None:
             raise MissingParameters("Name the column of classes with", {"label": "NAME"})
+        Number(0, 0.9).check("held_out", self.held_out)
         store_streams(self)
 
     @property
     def horizon(self) -> int:
-        return len(self.table().labels)
+        rows = len(self.table().labels)
+        return rows - min(math.ceil(self.held_out * rows), rows - 1)
 
     def checksum(self) -> str:
         return data_checksum(*table_paths(vars(self) | {"path": self._path}))
@@ -89,15 +98,22 @@ class Classification:
 
     def start(self, seed: int, horizon: int) -> World:
         contexts, labels, names = self.table()
-        rows_of = shuffled_passes(seed, len(labels))
+        played = np.arange(len(labels))
+        policies: Callable = stumps
+        if self.held_out:
+            played, kept_back = np.split(stream(seed, "held out").permutation(played), [self.horizon])
+            policies = functools.partial(nearest_centroids, contexts=contexts[kept_back], labels=labels[kept_back])
+        rows_of = shuffled_passes(seed, len(played))
 
         def block(t: Ints) -> Block:
-            rows = rows_of(t)
+            rows = played[rows_of(t)]
             rewards = np.zeros((len(t), len(names)))
             rewards[np.arange(len(t)), labels[rows]] = 1.0
             return Block(rewards, contexts=contexts[rows])
 
-        return World(len(names), block, contexts.shape[1], policies=stumps, comparator=TRUE_LABEL, action_labels=names)
+        return World(
+            len(names), block, contexts.shape[1], policies=policies, comparator=TRUE_LABEL, action_labels=names
+        )
 
     @property
     def _path(self) -> object:

@@ -1,5 +1,6 @@
 """The nearest-neighbour setting: an iid world in which similar contexts and actions have similar rewards."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
@@ -27,21 +28,30 @@ class Lipschitz:
     Args:
         n_actions: The number of points of the grid.
         n_dimensions: The dimension of the cube of contexts.
+        action_dimensions: The dimension of the cube of actions, with `n_actions` points on each axis. Then |y − g(x)|
+            is the largest over the axes.
     """
 
     n_actions: Annotated[int, Count(2, MAX_ACTIONS)] = 32
     n_dimensions: Annotated[int, Count(1, 1000)] = 1
+    action_dimensions: Annotated[int, Count(1, 10)] = 1
     horizon: ClassVar[int] = 20_000
+
+    def __post_init__(self) -> None:
+        Count(2, MAX_ACTIONS).check("n_actions to the power action_dimensions", self.n_actions**self.action_dimensions)
 
     def start(self, seed: int, horizon: int) -> World:
         world, noise = stream(seed, "world"), stream(seed, "rewards")
-        phase, grid = 2 * world.random(), np.linspace(0, 1, self.n_actions)
+        phase, axis = 2 * world.random(), np.linspace(0, 1, self.n_actions)
+        grid = np.array(list(itertools.product(axis, repeat=self.action_dimensions)))
 
         def block(t: Ints) -> Block:
             points = world.random((len(t), self.n_dimensions))
             best = np.abs((points[:, :1] + phase) % 2 - 1)
-            means = 0.75 - np.abs(grid - best) / 2
+            means = 0.75 - np.maximum(grid.max(axis=1) - best, best - grid.min(axis=1)) / 2
             contexts = np.column_stack([points, np.ones(len(t))])
-            return Block(coin_flips(noise, means), means, contexts, action_features=grid[:, None])
+            return Block(coin_flips(noise, means), means, contexts, action_features=grid)
 
-        return World(self.n_actions, block, self.n_dimensions + 1, 1, policies=stumps, comparator=BEST_MEAN)
+        return World(
+            len(grid), block, self.n_dimensions + 1, self.action_dimensions, policies=stumps, comparator=BEST_MEAN
+        )

@@ -1,12 +1,12 @@
 """The iid worlds behind the Ω(√KT) lower bound (Auer, Cesa-Bianchi, Freund and Schapire, 2002)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 import numpy as np
 
-from bandit_lab.core.arrays import Ints, ids
+from bandit_lab.core.arrays import Floats, Ints, ids
 from bandit_lab.core.limits import MAX_ACTIONS
 from bandit_lab.core.parameters import (
     Count,
@@ -15,8 +15,9 @@ from bandit_lab.core.parameters import (
 )
 from bandit_lab.core.policy_class import AdviceTable, ListedPolicies
 from bandit_lab.core.problem import Problem
-from bandit_lab.core.seeds import stream
-from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips, draw_ids
+from bandit_lab.core.seeds import Seeds, stream
+from bandit_lab.environments.piecewise import piecewise_world
+from bandit_lab.environments.world import BEST_MEAN, Block, World, coin_flips, draw_ids, for_each_seed
 from bandit_lab.errors import require
 
 MAX_MAPS = 1_000_000
@@ -41,16 +42,24 @@ class LowerBound:
     scale: NonNegative = 0.25
     horizon: ClassVar[int] = 10_000
 
-    def start(self, seed: int, horizon: int) -> World:
+    @property
+    def draws_in_lanes(self) -> bool:
+        return self.n_contexts == 1
+
+    def start(self, seed: Seeds, horizon: int) -> World:
         k, m = self.n_actions, self.n_contexts
-        world, noise = stream(seed, "world"), stream(seed, "rewards")
         gap = min(0.5, self.scale * math.sqrt(k * m / horizon))
-        means, one_hot = 0.5 + gap * (world.integers(k, size=(m, 1)) == np.arange(k)), np.eye(m)
+
+        def draw_means(world: np.random.Generator) -> Floats:
+            return 0.5 + gap * (world.integers(k, size=(m, 1)) == np.arange(k))
+
+        if m == 1:
+            means = for_each_seed(seed, lambda each: draw_means(stream(each, "world")))
+            return replace(piecewise_world(means, [], True, seed, horizon), policies=every_map, comparator=BEST_MEAN)
+        world, noise = stream(seed, "world"), stream(seed, "rewards")
+        means, one_hot = draw_means(world), np.eye(m)
 
         def block(t: Ints) -> Block:
-            if m == 1:
-                rows = means.repeat(len(t), axis=0)
-                return Block(coin_flips(noise, rows), rows)
             which = draw_ids(world, m, len(t))
             rows = means.take(which, axis=0)
             return Block(coin_flips(noise, rows), rows, one_hot.take(which, axis=0), which)

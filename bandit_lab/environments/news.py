@@ -2,8 +2,8 @@
 
 From the papers' account of that traffic: 41M visits, 253 articles, about 21 live at once, one shown uniformly, a click
 rate near 4%, five soft user clusters whose largest membership passes 0.5 for about 85% of users and 0.8 for about 40%,
-and a best context-free policy that earns about 1.6 times uniform. Ours: how much clusters differ (`affinity`), that an
-article's appeal does not fade, and that the oldest article leaves first.
+and a best context-free policy that earns about 1.6 times uniform. Ours: how much clusters differ (`affinity`), whether
+an article's appeal fades (`fade`), and that the oldest article leaves first.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from bandit_lab.compiler import jit
+from bandit_lab.compiler.portable import exp, log
 from bandit_lab.core.arrays import Floats, Ids, Ints, floats, ids, ints
 from bandit_lab.core.limits import BLOCK_ROUNDS, MAX_ACTIONS
 from bandit_lab.core.parameters import (
@@ -41,6 +42,16 @@ class Traffic(NamedTuple):
     arrivals: Ints
     departures: Ints
     """Both in order, so the live articles are always consecutive."""
+    births: Floats
+    """When each article began to fade. The first ones did so before the log starts."""
+    decay: float
+    """By how much the log of an article's appeal falls with each visit."""
+
+    def click_rate(self, memberships: Floats, article: int, visit: int) -> float:
+        rate = 0.0
+        for b in range(CLUSTERS):
+            rate += memberships[b] * self.click_rates[article, b]
+        return rate * exp(self.decay * (self.births[article] - visit)) if self.decay else rate
 
 
 @jit.compiled
@@ -60,12 +71,10 @@ def draw_visits(traffic: Traffic, start: int, uniforms: Floats, visits: Visits) 
         while traffic.departures[oldest] <= start + i:
             oldest += 1
         user, article = int(uniforms[i, 0] * len(traffic.users)), oldest + int(uniforms[i, 1] * (end - oldest))
-        rate = 0.0
         for b in range(CLUSTERS):
             contexts[i, b] = traffic.users[user, b]
-            rate += traffic.users[user, b] * traffic.click_rates[article, b]
         contexts[i, CLUSTERS], spans[i, 0], spans[i, 1] = 1.0, oldest, end
-        logged_actions[i], clicks[i] = article, uniforms[i, 2] < rate
+        logged_actions[i], clicks[i] = article, uniforms[i, 2] < traffic.click_rate(contexts[i], article, start + i)
 
 
 @validated
@@ -79,6 +88,9 @@ class News(Log):
         live: How many articles are on offer at once, give or take one.
         click_rate: The mean click rate.
         affinity: How much a cluster of users favours its own kind of article.
+        fade: The share of its appeal that an article loses over its life, at a steady rate. The mean click rate stays.
+        horizon_share: The share of the replayed rounds that learners are told to expect, and so are tuned for. An
+            article lives for about `live` / (`articles` − `live`) of them.
     """
 
     visits: PositiveCount = 41_000_000
@@ -86,6 +98,8 @@ class News(Log):
     live: Annotated[int, Count(2, MAX_ACTIONS)] = 21
     click_rate: Probability = 0.04
     affinity: Annotated[float, Number(0, CLUSTERS)] = 1.0
+    fade: Annotated[float, Number(0, 0.99)] = 0.0
+    horizon_share: Annotated[float, Number(1e-6, 1)] = 1.0
 
     def __post_init__(self) -> None:
         Count(self.live, MAX_ACTIONS).check("articles", self.articles)
@@ -102,6 +116,7 @@ class News(Log):
             n_action_features=CLUSTERS + 1,
             memberships=CLUSTERS,
             simulated=True,
+            horizon_share=self.horizon_share,
         )
 
     def traffic(self, seed: int) -> tuple[Traffic, Floats]:
@@ -114,7 +129,10 @@ class News(Log):
         changes = self.articles - self.live
         coming, going = (np.arange(changes) + rng.random((2, changes))) * self.visits / max(changes, 1)
         arrivals, departures = np.append(np.zeros(self.live), coming), np.append(going, [self.visits] * self.live)
-        traffic = Traffic(floats(users), floats(click_rates), ints(arrivals), ints(departures))
+        life, fall = self.visits * self.live / max(changes, self.live), -log(1.0 - self.fade)
+        births = np.append(np.minimum(departures[: self.live] - life, 0), coming)
+        click_rates *= fall / self.fade if self.fade else 1
+        traffic = Traffic(floats(users), floats(click_rates), ints(arrivals), ints(departures), births, fall / life)
         return traffic, np.column_stack([topics, np.ones(self.articles)])
 
     def events(self, seed: int = 0) -> Iterator[Events]:

@@ -83,6 +83,8 @@ class LogInfo:
     """The range of each further outcome."""
     repeated_ids: dict[str, bool] = field(default_factory=dict)
     """Each column that looks like the id of returning users, and whether a user keeps to one action."""
+    horizon_share: float = 1.0
+    """The share of the replayed rounds that a learner is told to expect."""
     recorded_policies: tuple[str, ...] = ()
     """Kept columns that hold the actions of a policy to evaluate."""
 

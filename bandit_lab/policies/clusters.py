@@ -5,7 +5,7 @@ is then a product over the clusters, so one B×K table stands for all K^B scores
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -14,20 +14,25 @@ from bandit_lab.compiler.lanes import any_seed, where
 from bandit_lab.compiler.portable import exp, log
 from bandit_lab.compiler.sums import combine_rows
 from bandit_lab.core.arrays import Floats, Ids, Ints, ids
+from bandit_lab.core.parameters import OneOf, validated
 from bandit_lab.core.policy_class import PolicyClass
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import Round
 from bandit_lab.policies.memberships import memberships
 
+NEWCOMER_RULES = ("mean_score", "mean_weight", "weight_one")
+MEAN_SCORE, MEAN_WEIGHT, WEIGHT_ONE = range(len(NEWCOMER_RULES))
+
 
 @compiled
 class ClusterScores(NamedTuple):
-    """In each cluster, a new action starts at the mean score of the known available ones. An absent one is frozen."""
+    """In each cluster, a new action's score comes from those of the known available ones. An absent one is frozen."""
 
     memberships: Any
     scores: Floats
     known: np.ndarray
     softmax: bool
+    newcomer_rule: int
     # What each cluster plays over the pool last seen. It is a cache: `credit` or another pool outdates it.
     shares: Floats
     log_total: Floats
@@ -52,8 +57,9 @@ class ClusterScores(NamedTuple):
 
     def refresh(self, actions: Ids) -> None:
         self.cached_size[0], self.log_total[0] = len(actions), 0.0
+        has_newcomer = self.has_newcomer(actions)
         for b in range(len(self.scores)):
-            shares, newcomer = self.shares[b], self.starting_score(b, actions)
+            shares, newcomer = self.shares[b], self.starting_score(b, actions) if has_newcomer else 0.0
             top, total = -np.inf, 0.0
             for j, a in enumerate(actions):
                 self.cached_pool[j] = a
@@ -67,17 +73,36 @@ class ClusterScores(NamedTuple):
                 shares[j] /= total
             self.log_total[0] += top + log(total)
 
+    def has_newcomer(self, actions: Ids) -> bool:
+        known = 0
+        for a in actions:
+            known += self.known[a]
+        return any_seed(known < len(actions))
+
     def starting_score(self, b: int, actions: Ids) -> float:
-        total, count = 0.0, 0
+        if self.newcomer_rule == WEIGHT_ONE:
+            return 0.0
+        total, top, count = 0.0, -np.inf, 0
         for a in actions:
             total += self.scores[b, a]
+            top = max(top, where(self.known[a], self.scores[b, a], -np.inf))
             count += self.known[a]
-        return total / max(count, 1)
+        if self.newcomer_rule == MEAN_SCORE:
+            return total / max(count, 1)
+        total = 0.0
+        for a in actions:
+            total += exp(where(self.known[a], self.scores[b, a] - top, -np.inf))
+        return where(count > 0, top + log(max(total, 1.0) / max(count, 1)), 0.0)
 
     def credit(self, round: Round, f: Floats) -> None:
+        has_newcomer, largest = self.has_newcomer(round.actions), 0.0
+        for a in round.actions:
+            largest = max(largest, abs(f[a]))
+        if not (has_newcomer or any_seed(largest != 0)):
+            return  # Most rounds earn no click, and the cache stays good.
         membership = self.memberships.of(round)
         for b in range(len(self.scores)):
-            newcomer = self.starting_score(b, round.actions)
+            newcomer = self.starting_score(b, round.actions) if has_newcomer else 0.0
             for a in round.actions:
                 self.scores[b, a] = where(self.known[a], self.scores[b, a], newcomer) + membership[b] * f[a]
         for a in round.actions:
@@ -96,6 +121,7 @@ class ClusterProduct(PolicyClass):
     memberships: Any
     n_actions: int
     pool_size: float
+    newcomer_rule: int = MEAN_SCORE
 
     @property
     def log_size(self) -> float:
@@ -111,9 +137,17 @@ class ClusterProduct(PolicyClass):
         k = self.n_actions
         scores, shares = np.zeros((2, self.memberships.size, k))
         cache = (shares, np.zeros(1), ids(np.zeros(k)), np.zeros(1, np.int64), np.zeros(k))
-        return ClusterScores(self.memberships, scores, np.zeros(k, bool), softmax, *cache)
+        return ClusterScores(self.memberships, scores, np.zeros(k, bool), softmax, self.newcomer_rule, *cache)
 
 
-def clusters(problem: Problem, n_clusters: int | None = None) -> ClusterProduct:
-    """Every map from clusters to actions. Contexts that carry no memberships are clustered by k-means."""
-    return ClusterProduct(memberships(problem, n_clusters), problem.n_actions, problem.pool_size)
+@validated
+def clusters(
+    problem: Problem, n_clusters: int | None = None, newcomer: Annotated[str, OneOf(*NEWCOMER_RULES)] = "mean_score"
+) -> ClusterProduct:
+    """Every map from clusters to actions. Contexts that carry no memberships are clustered by k-means.
+
+    The paper starts a `newcomer` at the mean score of the other actions, and does not say whether a score is a weight
+    or its logarithm. `mean_score` takes the logarithm, and `mean_weight` the weight. `weight_one` starts it afresh.
+    """
+    rule = NEWCOMER_RULES.index(newcomer)
+    return ClusterProduct(memberships(problem, n_clusters), problem.n_actions, problem.pool_size, rule)

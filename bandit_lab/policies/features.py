@@ -1,13 +1,15 @@
-"""Finite policy classes over real features, drawn at random under the trial's seed."""
+"""Finite policy classes over real features, drawn at random or fitted, under the trial's seed."""
 
+import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from bandit_lab.compiler.jit import compiled
 from bandit_lab.compiler.lanes import where
+from bandit_lab.compiler.portable import power
 from bandit_lab.compiler.sums import combine_rows
-from bandit_lab.core.arrays import Floats, Ids, floats, ids
+from bandit_lab.core.arrays import Floats, Ids, Ints, floats, ids
 from bandit_lab.core.limits import MAX_POLICIES, MAX_TABLE_CELLS
 from bandit_lab.core.parameters import (
     Count,
@@ -69,6 +71,28 @@ def random_linear(problem: Problem, size: Annotated[int, Count(1, MAX_POLICIES)]
     """Each policy plays the available action with the top score under its own Gaussian coefficients."""
     shape = (problem.n_actions, problem.n_features, size)
     require(np.prod(shape) <= MAX_TABLE_CELLS, f"{size:,} linear policies need over {MAX_TABLE_CELLS:,} numbers.")
-    coefficients = problem.rng("random_linear").normal(size=shape)
+    return _linear_policies(problem.rng("random_linear").normal(size=shape))
+
+
+def nearest_centroids(problem: Problem, contexts: Floats, labels: Ints, size: int = 32) -> ListedPolicies:
+    """Classifiers fitted to labelled rows, whose last feature is the constant 1. Each plays the nearest class mean.
+
+    The first sees one feature and the last sees them all, chosen at random, so they run from poor to good.
+    """
+    k, d = problem.n_actions, contexts.shape[1] - 1
+    require(k * d * size <= MAX_TABLE_CELLS, f"{size:,} classifiers need over {MAX_TABLE_CELLS:,} numbers.")
+    sums, counts = np.zeros((k, d)), np.bincount(labels, minlength=k)
+    np.add.at(sums, labels, contexts[:, :-1])
+    rng, coefficients = problem.rng("nearest_centroids"), np.zeros((k, d + 1, size))
+    for i in range(size):
+        seen = rng.permutation(d)[: round(power(d, i / (size - 1)))]
+        centroids = sums[:, seen] / np.maximum(counts, 1)[:, None]
+        coefficients[:, seen, i] = centroids
+        coefficients[:, -1, i] = np.where(counts > 0, [-math.fsum(each**2) / 2 for each in centroids], -np.inf)
+    return _linear_policies(coefficients)
+
+
+def _linear_policies(coefficients: Floats) -> ListedPolicies:
+    n_actions, _, size = coefficients.shape
     advisor = LinearPolicies(coefficients, np.zeros(size), np.zeros(size), ids(np.zeros(size)))
-    return ListedPolicies(advisor, size, problem.n_actions)
+    return ListedPolicies(advisor, size, n_actions)

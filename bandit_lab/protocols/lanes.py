@@ -40,9 +40,9 @@ class SeedlessProblem(Problem):
         raise NoLanes
 
 
-def draws_in_lanes(environment: object) -> bool:
+def draws_in_lanes(environment: Any) -> bool:
     """Whether its `start` takes a tuple of seeds. A subclass may have another `start`, so this is not inherited."""
-    return "draws_in_lanes" in vars(type(environment))
+    return "draws_in_lanes" in vars(type(environment)) and environment.draws_in_lanes
 
 
 def why_not_lanes(environment: object, world: World, built: BuiltLearner) -> str | None:

@@ -69,7 +69,7 @@ class ReplayTrial(Trial):
         info = self.info
         problem = Problem(
             len(info.actions),
-            self.options.expected_rounds(info, self.horizon),
+            max(1, round(info.horizon_share * self.options.expected_rounds(info, self.horizon))),
             len(info.features),
             info.n_action_features,
             mean_pool=float(info.pool_size),

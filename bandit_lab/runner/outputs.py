@@ -19,7 +19,7 @@ PRIVATE = ".bandit-lab"
 RECORD = f"{PRIVATE}/written.json"
 """The checksums of the files that runs wrote. It is apart from the manifest, so that it can be committed with them."""
 LOGS = "logs"
-LEDGER_FILES = ("claims.csv", "index.html", "README.md")
+LEDGER_FILES = ("claims.csv", "checks.csv", "index.html", "README.md")
 _ANY_CONTENT = "*"
 _DAY = 86_400
 # Copying a folder, or checking one out, gives its files new times that are not far apart.
@@ -143,4 +143,4 @@ class Outputs:
         is_ledger = (
             not record and index.is_file() and "<title>Studies and claims · bandit-lab".encode() in index.read_bytes()
         )
-        return list(LEDGER_FILES) if is_ledger else []
+        return [name for name in LEDGER_FILES if name != "checks.csv"] if is_ledger else []

@@ -50,9 +50,7 @@ MAX_SEEDS = 10_000_000
 
 def plan(config: Config, folder: Path) -> Study:
     """Check the config and import the code that it names. Nothing after this reads the config."""
-    backend = Backend(
-        as_plain_number(config.get("n_jobs", -1)), config.get("backend") or "local", config.get("scheduler")
-    )
+    backend = backend_of(config)
     exported = config.get("export_logs") or 0
     exported = Count(low=0).check("export_logs", int(exported) if isinstance(exported, bool) else exported)
     settings = list(itertools.islice(_settings(config), MAX_SETTINGS + 1))
@@ -70,6 +68,10 @@ def plan(config: Config, folder: Path) -> Study:
         baseline=None if config.get("baseline") is None else str(config["baseline"]),
         as_written=as_data(config),
     )
+
+
+def backend_of(config: Config) -> Backend:
+    return Backend(as_plain_number(config.get("n_jobs", -1)), config.get("backend") or "local", config.get("scheduler"))
 
 
 def _section(config: Config, key: str) -> Spec:
@@ -95,16 +97,32 @@ def _settings(config: Config) -> Iterator[Setting]:
         key: config[key] for key in CASE_DEFAULTS.keys() - {"grid", "replay", "deep_tails"} if _is_set(config.get(key))
     }
     users_grid = flattened(_section(config, "grid"))
-    for name, own in cases.items():
-        case = merged(merged(CASE_DEFAULTS, _section(config, "every_case")), own)
+    whole = {name: merged(merged(CASE_DEFAULTS, _section(config, "every_case")), own) for name, own in cases.items()}
+    for name, case in whole.items():
         for key in case:
             require_choice("key of a case", key, CASE_DEFAULTS)
         grid = {path: values for path, values in flattened(_section(case, "grid")).items() if path not in users}
-        case |= users | {"grid": grid | users_grid}
+        shared = {path: values for path, values in users_grid.items() if not _is_for_other_cases(path, case, whole)}
+        case = case | users | {"grid": grid | shared}
         case["replay"] = merged(_section(case, "replay"), _section(config, "replay"))
         if case["deep_tails"] is not None or config.get("deep_tails") is not None:
             case["deep_tails"] = merged(_section(case, "deep_tails"), _section(config, "deep_tails"))
         yield from _settings_of_case(name, case, users_grid)
+
+
+def _is_for_other_cases(path: str, case: Config, cases: Mapping[str, Config]) -> bool:
+    """The user's grid sweeps a world's parameter in the cases whose worlds have it."""
+
+    def takes(each: Config) -> bool:
+        return any(_has_parameter(world, path) for world in _worlds(each["environment"]).values())
+
+    if not (path.startswith("environment.") and case["environment"]):
+        return False
+    return not takes(case) and any(takes(other) for other in cases.values() if other["environment"])
+
+
+def _has_parameter(world: Spec, path: str) -> bool:
+    return path.split(".")[1] in inspect.signature(as_component("environment", world).target).parameters
 
 
 def _settings_of_case(name: str, case: Config, users_grid: Config) -> Iterator[Setting]:
@@ -164,8 +182,7 @@ def _grid_of_world(grid: Spec, world: str, worlds: Mapping[str, Spec]) -> Spec:
     def is_swept(path: str) -> bool:
         if len(worlds) == 1 or not path.startswith("environment."):
             return True
-        targets = {label: as_component("environment", spec).target for label, spec in worlds.items()}
-        takers = [label for label in worlds if path.split(".")[1] in inspect.signature(targets[label]).parameters]
+        takers = [label for label, spec in worlds.items() if _has_parameter(spec, path)]
         return world in takers or not takers
 
     return {path: values for path, values in grid.items() if is_swept(path)}

@@ -6,8 +6,9 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
+from typing import TypeVar
 
 import joblib
 
@@ -16,6 +17,7 @@ from bandit_lab.runner.batches import Batch, Outcome, run_batch
 from bandit_lab.runner.shipping import Parcel, pack
 from bandit_lab.runner.study import Backend
 
+Result = TypeVar("Result")
 ATTEMPTS = 3
 SECONDS_TO_START_WORKERS = 2.0
 
@@ -46,13 +48,18 @@ def run_batches(batches: list[Batch], parcels: list[Parcel], backend: Backend, l
     )
 
 
-def _through_joblib(batches: list[Batch], configs: dict[int, bytes], backend: Backend) -> Iterator[Outcome]:
+def map_in_workers(function: Callable[..., Result], jobs: Iterable[tuple], workers: int) -> Iterator[Result]:
+    """Start the jobs in order, and yield each result as it comes. If a worker dies, the rest are not yielded."""
     options = {"initializer": _end_with_parent, "initargs": (os.getpid(),), "inner_max_num_threads": 1}
-    with joblib.parallel_config("loky", n_jobs=backend.workers, **options), contextlib.suppress(BrokenExecutor):
-        # loky replaces a worker whose memory has grown, as it does by compiling many learners. No batch is lost.
+    with joblib.parallel_config("loky", n_jobs=workers, **options), contextlib.suppress(BrokenExecutor):
+        # loky replaces a worker whose memory has grown, as it does by compiling many learners. No job is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
         parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1)
-        yield from parallel(joblib.delayed(run_batch)(batch, configs[batch.setting]) for batch in batches)
+        yield from parallel(joblib.delayed(function)(*job) for job in jobs)
+
+
+def _through_joblib(batches: list[Batch], configs: dict[int, bytes], backend: Backend) -> Iterator[Outcome]:
+    return map_in_workers(run_batch, ((batch, configs[batch.setting]) for batch in batches), backend.workers)
 
 
 def _through_dask(batches: list[Batch], configs: dict[int, bytes], backend: Backend) -> Iterator[Outcome]:

@@ -3,6 +3,7 @@ exp4p_greedy:
   _target_: bandit_lab.algorithms.exp4p_greedy.Exp4PGreedy
   epsilon: 0.1
   delta: 0.05
+  bonus: 1.0
   policies: null
   uniform_expert: false
   prior: null

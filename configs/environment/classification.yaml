@@ -13,3 +13,4 @@ header: null
 separator: null
 sheet: null
 join: null
+held_out: 0.0

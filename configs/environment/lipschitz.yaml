@@ -2,3 +2,4 @@
 _target_: bandit_lab.environments.lipschitz.Lipschitz
 n_actions: 32
 n_dimensions: 1
+action_dimensions: 1

@@ -5,3 +5,5 @@ articles: 253
 live: 21
 click_rate: 0.04
 affinity: 1.0
+fade: 0.0
+horizon_share: 1.0

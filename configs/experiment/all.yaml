@@ -6,6 +6,7 @@ studies:
   - tails
   - deep_tails
   - ectr
+  - ectr_sensitivity
   - replay_validity
   - linucb_news
   - open_bandit
@@ -24,3 +25,6 @@ studies:
 
 # scikit-learn rounds to suit the processor, so `verify` allows these studies' numbers to differ a little.
 fitted_studies: [open_bandit, ope, reductions, missing_propensities, decisions]
+
+# These start first, so that no core is left waiting for one of them at the end.
+slow_studies: [ectr_sensitivity, decisions, deep_tails, ectr, bakeoff, rates]

@@ -10,7 +10,7 @@ cases:
     environment: {name: defector, n_policies: 100}
     algorithm: {uniform_over_actions: {}, exp4p: {}}
     horizon: 5000
-    seeds: 200
+    seeds: 100
   needle:
     environment: {name: needle}
     algorithm: {uniform_over_hypotheses: {}, exp4p: {}}

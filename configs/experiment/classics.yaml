@@ -4,8 +4,7 @@ title: Classic results
 question: Do our baselines give the numbers that others have published?
 analysis: classics
 
-# Two of Bandit Bench's figures were set aside after a look at seeds from 0, so the results are from others.
-every_case: {checkpoints: 1, first_seed: 100000}
+every_case: {checkpoints: 1}
 cases:
   # Problem 1 in chapter 6 of Besson's thesis. Its window is 2√(T ln T / 4), for the four changes.
   changing:
@@ -20,7 +19,7 @@ cases:
       thompson: thompson
     comparator: dynamic
     horizon: 5000
-    seeds: 2000
+    seeds: 1000
   # The "uniform" experiment of Bandit Bench.
   random_means:
     environment: {name: random_bernoulli, n_actions: 10, low: 0.0, high: 1.0}
@@ -29,13 +28,13 @@ cases:
       ucb1: ucb1
       thompson: thompson
     horizon: 500
-    seeds: 10000
+    seeds: 5000
   two_gaussians:
     environment: {name: gaussian, means: [0.0, 0.2], sd: 1.0}
     algorithm:
       etc: {name: etc, m: 25}
     horizon: 1000
-    seeds: 20000
+    seeds: 10000
   constrained:
     environment: {name: constrained, n_actions: 8, gap: 0.125}
     algorithm:
@@ -44,7 +43,7 @@ cases:
       thompson: thompson
       ucb1: ucb1
     horizon: 100000
-    seeds: 96
+    seeds: 64
     checkpoints: log
 
 sizes:

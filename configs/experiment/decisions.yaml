@@ -4,7 +4,7 @@ title: Decisions, put to the test
 question: On simulated A/B tests whose truth is known, how often is the recommendation wrong, beside Welch's t-test?
 analysis: decisions
 
-every_case: {seeds: 500}
+every_case: {seeds: 100}
 
 cases:
   no_effect:
@@ -13,6 +13,7 @@ cases:
       measure.scenario: [independent_rows, returning_users, ramp_up, thompson_sampled, noise_features, revenue, revenue_96_to_4]
   daily_looks:
     measure: {_target_: bandit_lab.experiments.decisions.measure.daily_looks, rows: 7000}
+    seeds: 50
   # These lifts give Welch's test a power of about a half, where a loss of power shows most.
   clicks:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: independent_rows, rows: 4000, lift: 0.02}
@@ -20,8 +21,10 @@ cases:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: revenue, rows: 4000, lift: 0.06}
   one_best:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: noise_features, rows: 4000, lift: 0.03}
+    seeds: 50
   two_segments:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: two_segments, rows: 4000, lift: 0.1}
+    seeds: 40
   planned:
     measure: {_target_: bandit_lab.experiments.decisions.measure.planned, rows: 4000, place: 2}
 
@@ -29,6 +32,9 @@ sizes:
   quick:
     every_case: {seeds: 10}
     cases:
-      daily_looks: {measure: {rows: 700}}
+      daily_looks: {seeds: 10, measure: {rows: 700}}
+      one_best: {seeds: 10}
+      two_segments: {seeds: 10}
   large:
     every_case: {seeds: 4000}
+    cases: {daily_looks: {seeds: 4000}, one_best: {seeds: 4000}, two_segments: {seeds: 4000}}

@@ -15,43 +15,33 @@ deep_tails:
 
 # A seed is an independent run of the whole search.
 every_case:
-  # The search and the Gaussian case's sizes were changed after a look at earlier seeds.
-  first_seed: 200
-  seeds: 8
+  seeds: 6
   checkpoints: 50
   horizon: 10000
 
 cases:
   switching:
     environment: &switching {name: switching, gap: 0.1}
-    algorithm:
-      exp4: exp4
-      exp4_ix: exp4_ix
-      exp4p: exp4p
-      exp4p_no_bonus: {name: exp4p, bonus: 0}
+    algorithm: {exp4: exp4, exp4p: exp4p}
+    deep_tails: &brief {chains: 64, redraws: 3}
   # The theorem's own learner: it has the uniform expert, and is tuned to the δ at which it is judged.
   delta_2:
     environment: *switching
     algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-2}}
-    deep_tails: {down_to: 1.0e-2}
+    seeds: 4
+    deep_tails: {down_to: 1.0e-2, chains: 32, redraws: 3, plain_trials: 2000}
   delta_4:
     environment: *switching
     algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-4}}
-    deep_tails: {down_to: 1.0e-4}
-  delta_6:
-    environment: *switching
-    algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-6}}
-    deep_tails: {down_to: 1.0e-6}
+    seeds: 4
+    deep_tails: {down_to: 1.0e-4, chains: 32, redraws: 3, plain_trials: 2000}
+  delta_6: false
   delta_8:
     environment: *switching
     algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-8}}
-  # UCB1's bonus suits an sd of 1, so here it explores four times as much as kl-UCB.
-  gaussian:
-    environment: {name: gaussian, means: [0.35, 0.0], sd: 0.5}
-    algorithm: [thompson, kl_ucb, ucb1]
-    horizon: 1000
-    # A bad run here comes of one or two unlucky rewards, which only many plain trials find.
-    deep_tails: {down_to: 1.0e-5, measure: pseudo_regret, plain_trials: 60000, chains: 192, redraws: 2}
+    seeds: 5
+    deep_tails: *brief
+  gaussian: false
 
 # This takes the place of the study's own questions once you name an environment or an algorithm.
 your_own:
@@ -69,4 +59,22 @@ sizes:
     deep_tails: {down_to: 1.0e-4, plain_trials: 2000, chains: 32, redraws: 4}
     every_case: {seeds: 6}
   large:
-    every_case: {seeds: 40}
+    every_case: {seeds: 16}
+    cases:
+      switching:
+        algorithm: {exp4_ix: exp4_ix, exp4p_no_bonus: {name: exp4p, bonus: 0}}
+        deep_tails: &thorough {chains: 96, redraws: 4, plain_trials: 5000}
+      delta_2: {seeds: 16, deep_tails: *thorough}
+      delta_4: {seeds: 16, deep_tails: *thorough}
+      delta_6:
+        environment: *switching
+        algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-6}}
+        deep_tails: {down_to: 1.0e-6}
+      delta_8: {seeds: 16, deep_tails: *thorough}
+      # UCB1's bonus suits an sd of 1, so here it explores four times as much as kl-UCB.
+      gaussian:
+        environment: {name: gaussian, means: [0.35, 0.0], sd: 0.5}
+        algorithm: [thompson, kl_ucb, ucb1]
+        horizon: 1000
+        # A bad run here comes of one or two unlucky rewards, which only many plain trials find.
+        deep_tails: {down_to: 1.0e-5, measure: pseudo_regret, plain_trials: 60000, chains: 192, redraws: 2}

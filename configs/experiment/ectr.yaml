@@ -5,17 +5,17 @@ defaults:
   - override /algorithm: [presets/ectr]
 
 title: The eCTR table
-question: Does the order of Exp4.P, Exp4 and ε-greedy in the paper's news experiment reproduce?
+question: Does replay on our news simulator, with its defaults, give the gaps of the paper's table?
 analysis: ectr
 
 every_case:
-  seeds: 5
+  seeds: 3
   replay: {learning: 0.9, deployment: 0.1}
   grid:
-    algorithm.exp4p_greedy.epsilon: [0.1, 0.3, 0.6]
+    algorithm.exp4p_greedy.epsilon: [0.1]
 
 sizes:
   quick:
     every_case: {seeds: 3, horizon: 1000000}
   large:
-    every_case: {seeds: 40}
+    every_case: {seeds: 40, grid: {algorithm.exp4p_greedy.epsilon: [0.1, 0.3, 0.6]}}

@@ -5,7 +5,7 @@ question: Do Exp4.P's two lemmas, and the martingale inequality under them, hold
 analysis: lemmas
 
 every_case:
-  seeds: 300
+  seeds: 150
   horizon: 20000
   algorithm:
     exp4p_uniform: {name: exp4p, uniform_expert: true}
@@ -19,10 +19,21 @@ cases:
   adaptive:
     environment: {name: adaptive}
     measure: *terms
+  # Two controls: estimates with no allowance for their error, and a learner that never leaves uniform play.
+  no_bonus:
+    environment: &experts {name: experts, n_actions: 3, n_policies: 20, gap: 0.8}
+    algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, bonus: 0}}
+    measure: *terms
+    seeds: 20
+  no_learning:
+    environment: *experts
+    algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, p_min: 0.3333}}
+    measure: *terms
+    seeds: 20
   adversary:
     environment: {name: adaptive}
     algorithm: {eftl: eftl}
-    seeds: 100
+    seeds: 11
   martingale:
     seeds: 10
     measure: {_target_: bandit_lab.experiments.lemmas.measure.martingale, runs: 5000, steps: 1000}

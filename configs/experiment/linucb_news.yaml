@@ -9,12 +9,12 @@ question: Do features and confidence bounds pay as they did in the LinUCB paper,
 analysis: linucb_news
 
 every_case:
-  seeds: 4
+  seeds: 3
   # The paper's test had 36M visits.
-  horizon: 1000000
-  replay: {deployment: 0.1}
+  horizon: 250000
+  replay: {deployment: 0.4}
   grid:
-    replay.learning: [1.0, 0.1, 0.01]
+    replay.learning: [1.0, 0.3, 0.1]
 
 sizes:
   quick:

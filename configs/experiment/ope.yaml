@@ -23,7 +23,7 @@ cases:
       measure.noise: [1.0, 0.1]
   coverage:
     seeds: 20
-    measure: {_target_: bandit_lab.experiments.ope.measure.coverage, rows: 1000, logs: 75}
+    measure: {_target_: bandit_lab.experiments.ope.measure.coverage, rows: 1000, logs: 50}
     grid:
       measure.world: [easy, near_logger, rare_clicks, heavy_weights, hidden_reward, no_overlap]
 

@@ -6,7 +6,7 @@ analysis: reductions
 
 cases:
   datasets:
-    seeds: 5
+    seeds: 3
     measure: {_target_: bandit_lab.experiments.reductions.measure.on_dataset}
     grid:
       measure.dataset: [ecoli, glass, letter, optdigits, pendigits, satimage, vehicle, yeast]
@@ -16,6 +16,11 @@ cases:
     measure: {_target_: bandit_lab.experiments.reductions.measure.bounds, problems: 50}
     grid:
       measure.actions: [2, 3, 5, 8]
+  online:
+    seeds: 1
+    measure: {_target_: bandit_lab.experiments.reductions.measure.online}
+    grid:
+      measure.dataset: [optdigits, pendigits, satimage, vehicle]
   examples:
     seeds: 1
     measure: {_target_: bandit_lab.experiments.reductions.measure.examples}
@@ -24,6 +29,7 @@ sizes:
   quick:
     cases:
       datasets: {seeds: 2, grid: {measure.dataset: [glass, vehicle]}}
+      online: {grid: {measure.dataset: [vehicle]}}
       bounds: {seeds: 1, measure: {problems: 5}}
   large:
     cases:

@@ -1,23 +1,26 @@
 # @package _global_
 # Regret curves on iid worlds and on real UCI data
 defaults:
-  - override /algorithm: [exp4p, exp4, eftl, linucb, ucb1]
+  - override /algorithm: [exp4p, exp4, eftl, linucb, ucb1, uniform]
 
 title: Regret curves
 question: How fast does each algorithm learn when the world is iid?
 analysis: regret
 
-every_case: {seeds: 20}
+every_case: {seeds: 8}
 cases:
   experts:
     environment: {name: experts}
-    horizon: 100000
-    seeds: 100
+    horizon: 50000
+    seeds: 80
     class_regret: true
   linear:
     environment: {name: linear}
   uci:
-    environment: {name: classification}
+    environment: {name: classification, held_out: 0.1}
+    horizon: 30000
+    seeds: 4
+    class_regret: true
     grid:
       environment.dataset: [pendigits, satimage, optdigits, letter]
 
@@ -26,4 +29,4 @@ sizes:
     cases: {experts: {horizon: 20000, seeds: 20}, linear: false, uci: false}
   large:
     every_case: {seeds: 500}
-    cases: {experts: {seeds: 2000}}
+    cases: {experts: {seeds: 2000, horizon: 100000}, uci: {seeds: 100}}

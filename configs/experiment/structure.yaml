@@ -8,41 +8,64 @@ every_case: {seeds: 8, checkpoints: 50}
 cases:
   linear:
     environment: {name: linear, action_set: sphere, n_actions: 8, n_features: 4}
-    algorithm: {suplinucb: suplinucb, lints: lints}
+    algorithm: {suplinucb: suplinucb, lints: lints, uniform: uniform}
     grid:
       horizon: &horizons [2000, 8000, 32000]
+  dimension:
+    environment: {name: linear, action_set: sphere, n_actions: 8}
+    algorithm: {suplinucb: suplinucb, lints: lints, uniform: uniform}
+    horizon: 8000
+    seeds: 4
+    grid:
+      environment.n_features: [3, 6, 12, 24]
   actions:
     environment: {name: linear, action_set: polytope, n_features: 4}
-    algorithm: {suplinucb: suplinucb, lints: lints, ucb1: ucb1}
+    algorithm: {lints: lints, ucb1: ucb1, uniform: uniform}
     horizon: 10000
+    seeds: 11
     grid:
-      environment.n_actions: [16, 64, 256]
+      environment.n_actions: [8, 32, 128, 512]
   misspecified:
     environment: {name: linear, action_set: polytope, n_actions: 16, n_features: 4}
-    algorithm: {suplinucb: suplinucb, lints: lints, ucb1: ucb1}
+    algorithm: {suplinucb: suplinucb, ucb1: ucb1}
     horizon: 50000
-    seeds: 16
+    seeds: 64
     grid:
       environment.misspecification: [0, 0.8]
   # An α of 1 is twice the largest standard deviation of a reward. Null is each paper's own, which is far larger.
   lipschitz:
     environment: {name: lipschitz, n_actions: 16}
-    algorithm: {zooming: zooming, uniform_partition: uniform_partition}
+    algorithm: &smooth {zooming: zooming, uniform_partition: uniform_partition, uniform: uniform}
     seeds: 4
     grid:
       horizon: *horizons
-      environment.n_dimensions: [1, 2, 3]
-      algorithm.zooming.alpha: [null, 1.0]
-      algorithm.uniform_partition.alpha: [null, 1.0]
+      environment.n_dimensions: [1, 2]
+      algorithm.zooming.alpha: &alphas [null, 1.0]
+      algorithm.uniform_partition.alpha: *alphas
+  action_dimensions:
+    environment: {name: lipschitz, n_actions: 8, action_dimensions: 2}
+    algorithm: *smooth
+    seeds: 2
+    grid:
+      horizon: *horizons
+      algorithm.zooming.alpha: *alphas
+      algorithm.uniform_partition.alpha: *alphas
 
 sizes:
   quick:
     every_case: {seeds: 3}
-    cases: {actions: false, misspecified: {horizon: 20000, seeds: 3}, lipschitz: {seeds: 2}}
+    cases:
+      dimension: false
+      actions: false
+      misspecified: {horizon: 20000, seeds: 3}
+      lipschitz: {seeds: 2}
+      action_dimensions: false
   large:
     every_case: {seeds: 50}
     cases:
-      linear: {grid: {horizon: [8000, 64000, 512000]}}
-      actions: {horizon: 100000}
-      misspecified: {horizon: 1000000, seeds: 50}
-      lipschitz: {seeds: 10, environment: {n_actions: 64}, grid: {horizon: [8000, 64000, 512000]}}
+      linear: {grid: {horizon: &longer [8000, 64000, 512000]}}
+      dimension: {horizon: 100000, seeds: 50}
+      actions: {horizon: 100000, seeds: 50}
+      misspecified: {horizon: 1000000}
+      lipschitz: {seeds: 10, environment: {n_actions: 64}, grid: {horizon: *longer}}
+      action_dimensions: {seeds: 10, grid: {horizon: *longer}}

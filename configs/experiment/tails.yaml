@@ -1,7 +1,7 @@
 # @package _global_
 # How often regret is large: Exp4 against Exp4.P, and Exp4.P's theorem
 defaults:
-  - override /algorithm: [exp4, exp4p, presets/exp4p_uniform]
+  - override /algorithm: [exp4, exp4p, presets/exp4p_uniform, presets/exp4p_no_bonus]
 
 title: The tails of regret
 question: Exp4 and Exp4.P both have √T regret on average. How often is a single run much worse?

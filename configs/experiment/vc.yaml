@@ -25,7 +25,7 @@ cases:
     algorithm: {ve: ve}
     measure: *against_class
     horizon: 20000
-    seeds: 30
+    seeds: 20
     grid:
       algorithm.ve.tau: [3, 10, 30, 100, 300, 2000]
   sauer:

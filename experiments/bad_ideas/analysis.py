@@ -1,8 +1,10 @@
 """Each failed idea in its own trap, with Exp4.P beside it."""
 
+import pandas as pd
+
 from bandit_lab import Report, Results, plot_regret
 from bandit_lab.analysis import exp4p_guarantee
-from bandit_lab.analysis.conventions import EXP4P_PAPER, TUTORIAL
+from bandit_lab.analysis.conventions import deck, in_words
 from bandit_lab.stats import mean, share
 
 ABOUT = 0.05
@@ -13,30 +15,39 @@ def analyse(results: Results, report: Report) -> None:
     cases = results.distinct("case")
     with report.figure("bad_ideas", "Mean regret with 95% bands.", columns=len(cases), size=(4, 3.4)) as axes:
         for ax, case in zip(axes, cases, strict=True):
-            plot_regret(results.select(case), ax)
+            plot_regret(in_words(results).select(case), ax)
 
-    statement = "Playing uniformly over the plausible policies' actions can cost about T/2."
-    with report.claim(statement, EXP4P_PAPER, "bad_ideas") as claim:
-        run = results.only("defector", algorithm="uniform_over_actions")
-        claim.note = "Mean regret / T on defector."
-        claim.within(mean(run.trials["regret"] / run.facts["horizon"]), 0.5 - ABOUT, 0.5 + ABOUT)
+    def regret_per_round(case: str, algorithm: str) -> pd.Series:
+        run = results.only(case, algorithm=algorithm)
+        return run.trials["regret"] / run.facts["horizon"]
 
-    statement = "Playing uniformly over more than 2T plausible policies can cost T, with probability above ½."
-    with report.claim(statement, EXP4P_PAPER, "bad_ideas") as claim:
-        run = results.only("needle", algorithm="uniform_over_hypotheses")
-        claim.note = "Share of runs on needle whose regret is exactly T."
-        claim.above(share(run.trials["regret"] == run.facts["horizon"]), 0.5)
+    statement = "With one defector in each round, its regret is about T/2."
+    with report.claim(statement, deck("uniform_over_actions"), "bad_ideas") as claim:
+        claim.note = "Mean regret / T."
+        claim.within(mean(regret_per_round("defector", "uniform_over_actions")), 0.5 - ABOUT, 0.5 + ABOUT)
+        claim.control("Exp4.P", lambda: mean(regret_per_round("defector", "exp4p")))
 
-    statement = "Follow the leader has expected regret of at least (T − 1)/8 in an iid world."
-    with report.claim(statement, TUTORIAL, "bad_ideas") as claim:
-        run = results.only("ftl_trap", algorithm="ftl")
-        claim.note = "Mean regret on ftl_trap, with ties broken at random."
-        claim.at_least(mean(run.trials["regret"]), (run.facts["horizon"] - 1) / 8)
+    statement = "With one good policy, most of its runs have a regret of exactly T."
+    with report.claim(statement, deck("uniform_over_hypotheses"), "bad_ideas") as claim:
+        claim.note = "The share of such runs."
+        claim.above(share(regret_per_round("needle", "uniform_over_hypotheses") == 1), 0.5)
+        claim.control("Exp4.P", lambda: share(regret_per_round("needle", "exp4p") == 1))
 
-    for case in cases:
-        with report.claim(f"On {case}, Exp4.P stays under 6√(KT ln(N/δ)).", EXP4P_PAPER, "bad_ideas") as claim:
-            run = results.only(case, algorithm="exp4p")
-            bound, regret = exp4p_guarantee(run), run.trials["regret"]
-            claim.note = f"Share of runs above {bound:,.0f}. Its mean regret is {regret.mean():,.0f}."
-            claim.at_most(share(regret > bound), run.parameters("algorithm")["delta"])
-            claim.vacuous_beyond(bound, run.facts["horizon"])
+    with report.claim(
+        "In the slide's world, its mean regret is at least (T − 1)/8.", deck("ftl"), "bad_ideas"
+    ) as claim:
+        horizon = results.only("ftl_trap", algorithm="ftl").facts["horizon"]
+        claim.note = "Mean regret / T, with ties broken at random."
+        claim.at_least(mean(regret_per_round("ftl_trap", "ftl")), (horizon - 1) / (8 * horizon))
+        claim.control("Exp4.P", lambda: mean(regret_per_round("ftl_trap", "exp4p")))
+
+    statement = "In the world that traps the leader, Exp4.P keeps to the bound."
+    with report.claim(statement, deck("exp4p_theorem"), "bad_ideas") as claim:
+        run = results.only("ftl_trap", algorithm="exp4p")
+        bound = exp4p_guarantee(run)
+        claim.note = f"The share of runs above {bound:,.0f}. Its mean regret is {run.trials['regret'].mean():,.0f}."
+        claim.at_most(share(run.trials["regret"] > bound), run.parameters("algorithm")["delta"])
+        claim.vacuous_beyond(bound, run.facts["horizon"])
+        claim.control(
+            "follow the leader", lambda: share(results.only("ftl_trap", algorithm="ftl").trials["regret"] > bound)
+        )

@@ -12,6 +12,15 @@ from bandit_lab.stats import Estimate, mean
 
 BAKE_OFF = "Bietti, Agarwal and Langford 2021"
 LEVEL = 0.05
+FAMILIES = {
+    "no context": "uniform ucb1 kl_ucb thompson tsallis_inf exp3p epsilon_greedy_arms",
+    "200 random stumps": (
+        "ftl eftl epsilon_greedy epoch_greedy exp4 exp4p exp4p_greedy exp4_ix iltcb uniform_over_actions "
+        "uniform_over_hypotheses"
+    ),
+    "linear models": "linear_greedy linear_epsilon_greedy linucb linucb_hybrid suplinucb lints squarecb fastcb bagging",
+}
+"""Learners that choose among the same policies. Only within a family does a win show a better way to explore."""
 NAMES = {"linear_greedy": "linear greedy", "linear_epsilon_greedy": "linear ε-greedy"}
 
 
@@ -24,6 +33,10 @@ def name(run: SettingResults, results: Results) -> str:
     swept = (key for key in run.labels if key not in ("case", "environment", "algorithm", "datasets", *run.tuned))
     own = results.legend.get(run.labels["algorithm"]) or label(run.labels["algorithm"])
     return ", ".join([own, *(f"{key}={run.labels[key]}" for key in swept)])
+
+
+def family(algorithm: str) -> str:
+    return next((name for name, members in FAMILIES.items() if algorithm in members.split()), "other policies")
 
 
 def significant_wins(losses: pd.DataFrame, rounds: pd.Series) -> pd.DataFrame:
@@ -79,16 +92,31 @@ def analyse(results: Results, report: Report) -> None:
     )
     report.text(
         "Expert algorithms choose among 200 random stumps, a much weaker class than the linear learners have, so the "
-        "table compares classes too. VE needs two actions, a uniform partition few features and ERM every reward, so "
+        "tables compare classes too. VE needs two actions, a uniform partition few features and ERM every reward, so "
         "the study leaves them out. Zooming and the two bad ideas join at size=large."
     )
     with report.figure("losses", "The share of wrong labels in one online pass.", size=(6.6, height)) as (ax,):
         draw_grid(ax, losses.loc[order], "{:.2f}", "viridis_r", 0, 1)
         ax.set(title=f"Mean loss on {about}", xlabel="data set", ylabel="learner")
-    caption = "The sets on which the row's learner significantly beats the column's, less those on which it loses."
-    with report.figure("wins", caption, size=(height + 1.6, height + 0.6)) as (ax,):
-        draw_grid(ax, (wins - wins.T).loc[order, order], "{:+d}", "RdBu", -losses.shape[1], losses.shape[1])
-        ax.set(title=f"Wins less losses on {about}", xlabel="opponent", ylabel="learner")
+    caption = (
+        "The sets on which the row's learner significantly beats the column's, less those on which it loses. Each "
+        "panel has learners that choose among the same policies, so that it compares ways of exploring."
+    )
+    families = pd.Series({name(each, results): family(each.labels["algorithm"]) for each in results})[order]
+    groups = families.groupby(families, sort=False)
+    with report.figure(
+        "wins", caption, rows=groups.ngroups, size=(6.6, 3.7), title=f"Wins less losses on {about}"
+    ) as axes:
+        for ax, (policies, members) in zip(axes, groups, strict=True):
+            draw_grid(
+                ax,
+                (wins - wins.T).loc[members.index, members.index],
+                "{:+d}",
+                "RdBu",
+                -losses.shape[1],
+                losses.shape[1],
+            )
+            ax.set(title=f"Learners with {policies}", xlabel="opponent", ylabel="learner")
 
     caption = "Significant wins and losses over all opponents and sets, by a one-sided z-test at 5%."
     report.table("standings", standings.loc[order].reset_index(), caption, show=True)
@@ -125,4 +153,5 @@ def claims(rows: pd.DataFrame, report: Report) -> None:
             claim.note = f"The loss of {label(worse)} less that of {label(better)}, with an interval over the sets."
             if "initial_reward" in rows and better.startswith("lin") and worse.startswith("lin"):
                 claim.note += " What each predicts before it has data was tuned too, as the paper tunes its encoding."
+            claim.setting = f"{len(losses)} small UCI sets and linear models" * (source == BAKE_OFF)
             claim.above(lead(better, worse), 0)

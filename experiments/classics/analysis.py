@@ -9,7 +9,7 @@ from scipy import special
 
 from bandit_lab import Estimate, Report, Results, plot_regret
 from bandit_lab.analysis import NoTrials, SettingResults, display_name, paired_difference
-from bandit_lab.analysis.conventions import THIS_STUDY
+from bandit_lab.analysis.conventions import THIS_STUDY, in_words
 
 BESSON, BANDIT_BENCH = "Besson 2019, thesis, chapter 6", "DataWraith, Bandit Bench"
 TSALLIS_PAPER = "Zimmert and Seldin 2021"
@@ -114,7 +114,11 @@ def analyse(results: Results, report: Report) -> None:
             )
             claim.note += f" {SHARED_NOISE}" * (source == BANDIT_BENCH and algorithm != "uniform")
             low, high = row["published"] - row["tolerance"], row["published"] + row["tolerance"]
+            claim.setting = "our own implementation" * (source != THIS_STUDY)
             claim.within(Estimate.exact(row["ours"]), low, high)
+            if others := [each.trials["pseudo_regret"].mean() for each in results.select(case) if each is not run]:
+                nearest = min(others, key=lambda regret: abs(regret - row["published"]))
+                claim.control("the nearest other learner", lambda: Estimate.exact(nearest))
 
     for each in PUBLISHED:
         statement = f"With {WORLDS[each.case]}, our {name(each.algorithm)} gives the published regret, {each.mean:g}."
@@ -143,9 +147,7 @@ def adversary(results: Results, report: Report) -> None:
         "The stochastically constrained adversary. The paper does not give its phases' lengths, so these are ours."
     )
     with report.figure("constrained", caption, size=(5.2, 3.9)) as (ax,):
-        runs = results.select("constrained")
-        legend = {label: text for label, text in NAMES.items() if label in runs.distinct("algorithm")}
-        plot_regret(runs.with_legend(legend), ax, "pseudo_regret")
+        plot_regret(in_words(results, NAMES).select("constrained"), ax, "pseudo_regret")
 
     statement = "With fixed gaps Δ, Tsallis-INF's regret is at most Σ(4 ln T + 12)/Δ + 4 ln T + 1/Δ + 3√K/2 + 8."
     with report.claim(statement, TSALLIS_PAPER, "constrained") as claim:
@@ -155,6 +157,7 @@ def adversary(results: Results, report: Report) -> None:
         claim.note = f"Theorem 1, for the plain estimator. Uniform play would have {gap * horizon * (k - 1) / k:,.0f}."
         claim.at_most(run.estimate("pseudo_regret"), bound)
         claim.vacuous_beyond(bound, gap * horizon * (k - 1) / k)
+        claim.control("UCB1", lambda: results.only("constrained", algorithm="ucb1").estimate("pseudo_regret"))
 
     for statement, worse in (
         ("The reduced-variance estimator lowers Tsallis-INF's regret.", "tsallis_inf_weighted"),
@@ -164,4 +167,5 @@ def adversary(results: Results, report: Report) -> None:
         with report.claim(statement, TSALLIS_PAPER, "constrained") as claim:
             pair = (results.only("constrained", algorithm=each) for each in (worse, "tsallis_inf"))
             claim.note = "The difference in pseudo-regret, paired by seed, in a simulated world."
+            claim.setting = "our own lengths for the adversary's phases"
             claim.above(paired_difference(next(pair), next(pair), "pseudo_regret"), 0)

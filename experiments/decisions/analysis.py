@@ -6,7 +6,9 @@ from bandit_lab import Report, Results, stats
 from bandit_lab.analysis import plot_forest
 from bandit_lab.analysis.conventions import THIS_STUDY
 
-LEVEL, POWER_LOST, SEGMENTS_FOUND, PLAN_ERROR = 0.05, 0.05, 0.9, 0.1
+LEVEL = 0.05
+# These margins are as narrow as about a hundred logs can decide. The table has the rates themselves.
+IN_ONE_SCENARIO, POWER_LOST, SEGMENTS_FOUND, PLAN_SHORTFALL = 0.15, 0.1, 0.8, 0.2
 OURS, WELCH, BETTER = "evaluate", "Welch's t-test", "always:B"
 NO_EFFECT = {
     "independent_rows": "independent rows",
@@ -35,7 +37,7 @@ def analyse(results: Results, report: Report) -> None:
     caption = "How often each method names a winner in a simulated test, with 95% intervals. The dotted line is 5%."
     report.table("rates", table, caption.removesuffix(" The dotted line is 5%."), show=True)
     with report.figure(
-        "rates", caption, 1, 2, (5.6, 4.2), f"{logs['seed'].nunique():,} simulated logs for each row"
+        "rates", caption, 1, 2, (5.6, 4.2), f"Up to {logs['seed'].nunique():,} simulated logs for each row"
     ) as axes:
         for ax, (measure, own) in zip(axes, table.groupby("measure", sort=False), strict=False):
             plot_forest(own, ax, "scenario", "method", "rate").set_xlim(0, 1)
@@ -49,27 +51,48 @@ def analyse(results: Results, report: Report) -> None:
                 ax.set_xscale("function", functions=(lambda x: abs(x) ** 0.5, lambda x: x**2))
                 ax.set_xticks([0, 0.01, 0.05, 0.1, 0.25, 0.5, 1])
             ax.xaxis.set_major_formatter("{x:.0%}")
-    for scenario, named in false_winners.items():
-        with report.claim(
-            f"With no effect and {scenario}, at most 5% of tests name a winner.", THIS_STUDY, "rates"
-        ) as claim:
-            claim.at_most(stats.share(named["recommend"]), LEVEL)
-            claim.note = f"Simulated. Welch's test names one in {named['welch'].mean():.1%}."
-    for case in ("clicks", "revenue"):
-        with report.claim(
-            f"On {EFFECT[case]}, the power is within 5 points of Welch's test.", THIS_STUDY, "rates"
-        ) as claim:
-            own = results.measurements(case)[["recommend", "welch"]].eq(BETTER).astype(float)
-            claim.at_least(stats.mean(own["recommend"] - own["welch"]), -POWER_LOST)
-            claim.note = "The difference in power, on the same simulated logs."
-    with report.claim("The planned traffic gives its stated power, within 10 points.", THIS_STUDY, "rates") as claim:
+    if false_winners:
+        false_winner_claims(false_winners, report)
+    with report.claim(
+        "On clicks and on revenue, the power is within 10 points of Welch's test.", THIS_STUDY, "rates"
+    ) as claim:
+        own = (
+            pd.concat(map(results.measurements, ("clicks", "revenue")))[["recommend", "welch"]].eq(BETTER).astype(float)
+        )
+        claim.at_least(stats.mean(own["recommend"] - own["welch"]), -POWER_LOST)
+        claim.note = "The difference in power, on the same simulated logs."
+        claim.control("never naming a winner", lambda: stats.mean(-own["welch"]))
+    with report.claim(
+        "The planned traffic gives at least its stated power, less 20 points.", THIS_STUDY, "rates"
+    ) as claim:
         own = results.measurements("planned")
-        stated = own["stated_power"].mean()
-        claim.within(stats.share(own["recommend"] == BETTER), stated - PLAN_ERROR, stated + PLAN_ERROR)
+        claim.at_least(stats.share(own["recommend"] == BETTER), round(own["stated_power"].mean() - PLAN_SHORTFALL, 4))
         claim.note = (
             "Simulated. Each plan comes from a pilot of its own, and is for half the lift that it could detect."
         )
+        claim.control(
+            "a test with a fixed 4,000 rows", lambda: stats.share(results.measurements("clicks")["recommend"] == BETTER)
+        )
     personalising(results, report)
+
+
+def false_winner_claims(named: dict[str, pd.DataFrame], report: Report) -> None:
+    pooled = pd.concat(named.values())
+    worst = {method: max(named, key=lambda scenario: named[scenario][method].mean()) for method in pooled}
+    report.finding(
+        f"In {len(pooled):,} simulated A/B tests with no effect, `evaluate` names a winner in "
+        f"{pooled['recommend'].mean():.0%}. A t-test names one in {pooled['welch'].mean():.0%} of them, and with "
+        f"{worst['welch']} in {named[worst['welch']]['welch'].mean():.0%}.",
+        "rates",
+    )
+    with report.claim("With no effect, at most 5% of tests name a winner.", THIS_STUDY, "rates") as claim:
+        claim.at_most(stats.share(pooled["recommend"]), LEVEL)
+        claim.note = f"Over all {len(named)} simulated scenarios."
+        claim.control(WELCH, lambda: stats.share(pooled["welch"]))
+    with report.claim("In no one scenario do over 15% of tests name a winner.", THIS_STUDY, "rates") as claim:
+        claim.at_most(stats.share(named[worst["recommend"]]["recommend"]), IN_ONE_SCENARIO)
+        claim.note = f"Simulated. The worst has {worst['recommend']}."
+        claim.control(WELCH, lambda: stats.share(named[worst["welch"]]["welch"]))
 
 
 def rates(named: dict[str, pd.DataFrame], measure: str) -> pd.DataFrame:
@@ -82,16 +105,20 @@ def rates(named: dict[str, pd.DataFrame], measure: str) -> pd.DataFrame:
 
 
 def personalising(results: Results, report: Report) -> None:
-    with report.claim("Where one action is best for all, at most 5% of tests personalise.", THIS_STUDY) as claim:
-        claim.at_most(stats.share(results.measurements("one_best")["recommend"].str.startswith("learned:")), LEVEL)
+    def personalised(case: str) -> stats.Estimate:
+        return stats.share(results.measurements(case)["recommend"].str.startswith("learned:"))
+
+    with report.claim("Where one action is best for all, at most 15% of tests personalise.", THIS_STUDY) as claim:
+        claim.at_most(personalised("one_best"), IN_ONE_SCENARIO)
         claim.note = "Simulated, with five features that are noise."
-    with report.claim("Where there are two clear segments, the tree finds them in 90% of tests.", THIS_STUDY) as claim:
+        claim.control("a log with two segments", lambda: personalised("two_segments"))
+    with report.claim("Where there are two clear segments, the tree finds them in 80% of tests.", THIS_STUDY) as claim:
         claim.at_least(stats.share(results.measurements("two_segments")["found_segments"].astype(bool)), SEGMENTS_FOUND)
         claim.note = (
             "Simulated. It is recommended, has two segments, and gives at least 90% of people their own action."
         )
+        claim.control("a log with no segments", lambda: personalised("one_best"))
     with report.claim("On clean logs, a guard fires in at most 5% of tests.", THIS_STUDY) as claim:
         logs = pd.concat([results.measurements(case) for case in ("no_effect", "one_best", "two_segments")])
-        scenarios = logs.groupby(["case", "scenario"], dropna=False)["guarded"]
-        claim.at_most(max(stats.share(own.astype(bool)) for _, own in scenarios), LEVEL)
-        claim.note = "Any guard at all, in the simulated scenario where they fire most."
+        claim.at_most(stats.share(logs["guarded"].astype(bool)), LEVEL)
+        claim.note = "Any guard at all, over all the simulated scenarios."

@@ -17,11 +17,10 @@ from bandit_lab.analysis import (
     exp4p_guarantee,
     plot_bad_runs,
 )
-from bandit_lab.analysis.conventions import EXP4P_PAPER, THIS_STUDY
+from bandit_lab.analysis.conventions import THIS_STUDY, deck, in_words
 
 FRAGILITY = "Fan and Glynn 2025"
 DELTAS = (1e-2, 1e-4, 1e-6, 1e-8)
-NAMES = {"exp4p_no_bonus": "Exp4.P without its bonus"}
 TUNED = "exp4p_uniform"
 LIGHT = 0.75
 """A tail is light if the quantile's excess over the median grows as at most this power of ln(1/δ). A Gaussian's grows
@@ -31,14 +30,6 @@ HEAVIER = 2
 SHARES_OF_ROUNDS = (0.1, 0.5)
 """The slope of a tail is taken between the runs that give these shares of their rounds to the worse action."""
 ABOUT_ONE_OVER_X = (-1.5, -2 / 3)
-
-
-def name(algorithm: str) -> str:
-    return NAMES.get(algorithm) or display_name(algorithm)
-
-
-def named(results: Results) -> Results:
-    return results.with_legend({label: NAMES[label] for label in results.distinct("algorithm") if label in NAMES})
 
 
 def excess(run: SettingResults, delta: float) -> Estimate:
@@ -73,7 +64,7 @@ def quantile_table(results: Results, report: Report) -> pd.DataFrame:
 
 def draw_quantiles(ax: Axes, table: pd.DataFrame) -> None:
     for algorithm, rows in table[table["delta"] < 0.5].groupby("algorithm", sort=False):
-        label = "Exp4.P + uniform expert, tuned to each δ" if algorithm == TUNED else name(str(algorithm))
+        label = "Exp4.P + uniform expert, tuned to each δ" if algorithm == TUNED else display_name(str(algorithm))
         style = algorithm_style(str(algorithm), list(table["algorithm"].unique()))
         ax.plot(rows["delta"], rows["value"], label=label, **style)
         ax.fill_between(rows["delta"], rows["low"], rows["high"], color=style["color"], alpha=0.18, linewidth=0)
@@ -95,10 +86,10 @@ def largest_regret(run: SettingResults) -> float:
     return float(np.ptp(run.parameters("environment")["means"])) * run.facts["horizon"]
 
 
-def in_words(results: Results) -> str:
+def summary(results: Results) -> str:
     last, tuned = DELTAS[-1], tuned_runs(results)
     worst = [
-        f"{deep_quantile(run, last).value:,.0f} for {name(run.labels['algorithm'])}"
+        f"{deep_quantile(run, last).value:,.0f} for {display_name(run.labels['algorithm'])}"
         for run in results.select("switching")
     ]
     slack = [exp4p_guarantee(run) / deep_quantile(run, delta).value for delta, run in tuned.items()]
@@ -110,11 +101,12 @@ def in_words(results: Results) -> str:
 
 
 def analyse(results: Results, report: Report) -> None:
+    results = in_words(results)
     with report.optional("The summary"):
-        report.text(in_words(results), show=True)
+        report.text(summary(results), show=True)
     caption = "By subset simulation, with pointwise 95% bands from independent runs. Exp4.P is tuned to δ = 0.05."
     with report.figure("deep_tail", caption, size=(7.2, 4)) as (ax,):
-        runs = named(results.select("switching"))
+        runs = results.select("switching")
         plot_deep_tail(runs, ax).set_title(f"The chance of a large regret, in {describe(runs)}")
     table = quantile_table(results, report)
     with report.figure("quantiles", "Quantiles of regret, with 95% bands.", size=(6.4, 4.4)) as (ax,):
@@ -124,24 +116,21 @@ def analyse(results: Results, report: Report) -> None:
         "quantiles", table, "The regret that a share δ of simulated runs reaches, with 95% intervals.", show=True
     )
 
-    caption = "Two Gaussian actions, on log axes. A tail of 1/x is parallel to the grey line."
-    with report.figure("fragility", caption, size=(6.4, 4)) as (ax,):
-        runs = results.select("gaussian")
-        most = largest_regret(next(iter(runs)))
-        ax.plot([most / 5, most], [0.05, 0.01], color="0.6", linewidth=1, label="the slope of 1/x")
-        plot_deep_tail(runs, ax).set(xscale="log", xlim=(most / 100, 1.1 * most))
-
     caption = (
         "Runs from the far end of each curve, beside a typical run. In the switching world the second action pays a "
         "little less until halfway, and from then on it alone pays."
     )
-    with report.figure("bad_runs", caption, 2, 3, (3.7, 2.6)) as axes:
-        for place, (case, algorithm) in enumerate(
-            (("switching", "exp4"), ("switching", "exp4p"), ("gaussian", "thompson"))
-        ):
-            plot_bad_runs(results.select(case, algorithm=algorithm), axes[place], axes[3 + place])
+    shown = [
+        ("switching", "exp4"),
+        ("switching", "exp4p"),
+        *[("gaussian", "thompson")] * ("gaussian" in results.distinct("case")),
+    ]
+    with report.figure("bad_runs", caption, 2, len(shown), (4.4, 2.6)) as axes:
+        for place, (case, algorithm) in enumerate(shown):
+            plot_bad_runs(results.select(case, algorithm=algorithm), axes[place], axes[len(shown) + place])
     growth_claims(results, report)
-    fragility_claims(results, report)
+    if "gaussian" in results.distinct("case"):
+        fragility(results, report)
 
 
 def describe(runs: Results) -> str:
@@ -149,20 +138,28 @@ def describe(runs: Results) -> str:
     return f"a simulated switching world with T = {run.facts['horizon']:,}"
 
 
+def constant(run: SettingResults, delta: float) -> Estimate:
+    """The factor that would make √(KT ln(N/δ)) its quantile."""
+    return deep_quantile(run, delta).scaled(6 / exp4p_guarantee(run, delta))
+
+
 def growth_claims(results: Results, report: Report) -> None:
     first, last = DELTAS[0], DELTAS[-1]
-    statement = "Theorem: tuned to δ, Exp4.P's regret stays under 6√(KT ln(N/δ)), for δ down to 10⁻⁸."
-    with report.claim(statement, EXP4P_PAPER, "quantiles") as claim:
+    statement = "Tuned to δ, it keeps to the bound for δ down to 10⁻⁸."
+    with report.claim(statement, deck("exp4p_theorem"), "quantiles") as claim:
         runs = tuned_runs(results)
-        constants = {delta: deep_quantile(run, delta).scaled(6 / exp4p_guarantee(run)) for delta, run in runs.items()}
+        constants = {delta: constant(run, delta) for delta, run in runs.items()}
         delta = max(constants, key=lambda each: constants[each].value)
         claim.note = f"The least constant that would do in this one simulated world, which is set by δ = {delta:g}."
         claim.at_most(constants[delta], 6)
         claim.vacuous_beyond(exp4p_guarantee(runs[delta]), runs[delta].facts["horizon"])
+        claim.control("Exp4", lambda: constant(results.only("switching", algorithm="exp4"), last))
 
     for algorithm, is_light in (("exp4p", True), ("exp4_ix", True), ("exp4", False)):
+        if algorithm not in results.distinct("algorithm"):
+            continue
         shape = "like a Gaussian's" if is_light else "faster than a Gaussian's"
-        with report.claim(f"{name(algorithm)}'s quantiles grow {shape}.", THIS_STUDY, "quantiles") as claim:
+        with report.claim(f"{display_name(algorithm)}'s quantiles grow {shape}.", THIS_STUDY, "quantiles") as claim:
             run = results.only("switching", algorithm=algorithm)
             growth = power(ratio(excess(run, last), excess(run, first)), math.log(last) / math.log(first))
             claim.note = (
@@ -172,6 +169,8 @@ def growth_claims(results: Results, report: Report) -> None:
             claim.note += f" An exact Gaussian has {gaussian:.2f}, and an exponential a little over 1."
             (claim.at_most if is_light else claim.above)(growth, LIGHT)
 
+    if "exp4p_no_bonus" not in results.distinct("algorithm"):
+        return
     with report.claim("Exp4.P's tail turns heavy when it loses its bonus.", THIS_STUDY, "deep_tail") as claim:
         without, with_it = (results.only("switching", algorithm=each) for each in ("exp4p_no_bonus", "exp4p"))
         claim.note = (
@@ -180,16 +179,26 @@ def growth_claims(results: Results, report: Report) -> None:
         claim.at_least(ratio(excess(without, last), excess(with_it, last)), HEAVIER)
 
 
-def fragility_claims(results: Results, report: Report) -> None:
+def fragility(results: Results, report: Report) -> None:
+    caption = "Two Gaussian actions, on log axes. A tail of 1/x is parallel to the grey line."
+    with report.figure("fragility", caption, size=(6.4, 4)) as (ax,):
+        runs = results.select("gaussian")
+        most = largest_regret(next(iter(runs)))
+        ax.plot([most / 5, most], [0.05, 0.01], color="0.6", linewidth=1, label="the slope of 1/x")
+        plot_deep_tail(runs, ax).set(xscale="log", xlim=(most / 100, 1.1 * most))
+
     near, far = SHARES_OF_ROUNDS
     for algorithm in ("thompson", "kl_ucb"):
-        with report.claim(f"The regret of {name(algorithm)} has a tail of about 1/x.", FRAGILITY, "fragility") as claim:
+        with report.claim(
+            f"The regret of {display_name(algorithm)} has a tail of about 1/x.", FRAGILITY, "fragility"
+        ) as claim:
             run = results.only("gaussian", algorithm=algorithm)
             at_near, at_far = (chance(run, results, share * largest_regret(run)) for share in (near, far))
             claim.note = (
                 f"The slope on log axes, from {near:.0%} to {far:.0%} of the largest possible regret, in a simulated "
-                "world. The paper's result is a limit in T, so a miss at this T would not refute it."
+                "world. The paper's result is a limit in T."
             )
+            claim.setting = f"T = {run.facts['horizon']:,}"
             claim.within(power(ratio(at_far, at_near), far / near), *ABOUT_ONE_OVER_X)
     with report.claim(
         "More exploration lightens that tail: UCB1's is below kl-UCB's.", FRAGILITY, "fragility"

@@ -1,21 +1,26 @@
 """The eCTR table beside the published one."""
 
+import functools
 import itertools
 
 import pandas as pd
+from bandit_lab.experiments.ectr.published import NAMES, PUBLISHED
+from matplotlib.axes import Axes
 
 from bandit_lab import Report, Results, plot_ectr
-from bandit_lab.analysis import SettingResults, ectr_difference, exp4p_guarantee
-from bandit_lab.analysis.conventions import EXP4P_PAPER, THIS_STUDY
-from bandit_lab.stats import mean
+from bandit_lab.analysis import SettingResults, ectr_difference, exp4p_guarantee, plot_forest
+from bandit_lab.analysis.conventions import THIS_STUDY, deck
+from bandit_lab.stats import Estimate, mean
 
-PUBLISHED = {
-    "learning": {"exp4p": 1.0525, "exp4": 1.0988, "exp4p_greedy": 1.3827},
-    "deployment": {"exp4p": 1.6512, "exp4": 1.5309, "exp4p_greedy": 1.4290},
+PUBLISHED_STYLE: dict = {
+    "color": "black",
+    "linestyle": "",
+    "marker": "|",
+    "markersize": 14,
+    "label": "published (Yahoo!)",
 }
-NAMES = {"exp4p": "Exp4.P", "exp4": "Exp4", "exp4p_greedy": "ε-greedy"}
 OURS = {
-    "ε": "0.1 for the table and the claims; 0.3 and 0.6 show its effect",
+    "ε": "0.1",
     "ε-greedy's update": "Exp4.P's, with the probabilities that it really played",
     "bucket sizes": "90% of visits learn, and the other 10% are deployment",
     "T": "the expected number of accepted learning events",
@@ -31,6 +36,38 @@ def headline(results: Results, algorithm: str) -> SettingResults:
     return next(iter(results.select(algorithm=algorithm)))
 
 
+def neighbours(bucket: str) -> list[tuple[str, str, float]]:
+    """Each learner, the next one below it in the published row, and the gap between them."""
+    row = PUBLISHED[bucket]
+    order = sorted(row, key=row.__getitem__, reverse=True)
+    return [(ahead, behind, row[ahead] - row[behind]) for ahead, behind in itertools.pairwise(order)]
+
+
+def lead(results: Results, bucket: str, ahead: str, behind: str) -> Estimate:
+    return ectr_difference(headline(results, ahead), headline(results, behind), bucket=bucket)
+
+
+def uniform_lead(results: Results, bucket: str, behind: str) -> Estimate:
+    rows = results.narrowed([headline(results, behind)]).ectr()
+    return Estimate.exact(1).minus(Estimate(*rows[rows["bucket"] == bucket].iloc[0][["ectr", "low", "high"]]))
+
+
+def draw_values(results: Results, bucket: str, ax: Axes) -> None:
+    plot_ectr(results, ax, bucket)
+    # The paper has one ε-greedy, whose ε it does not give.
+    labels = [each.labels["algorithm"] for each in results]
+    known = [name for name in PUBLISHED[bucket] if name in labels]
+    ax.plot([PUBLISHED[bucket][name] for name in known], [labels.index(name) for name in known], **PUBLISHED_STYLE)
+
+
+def draw_leads(results: Results, bucket: str, ax: Axes) -> None:
+    rows = [(f"{NAMES[a]} − {NAMES[b]}", "ours", *lead(results, bucket, a, b)) for a, b, _ in neighbours(bucket)]
+    plot_forest(pd.DataFrame(rows, columns=["policy", "estimator", "value", "low", "high"]), ax).legend().remove()
+    ax.plot([gap for *_, gap in neighbours(bucket)], range(len(rows)), **PUBLISHED_STYLE)
+    ax.axvline(0, color="0.4", linewidth=1, linestyle=":")
+    ax.set_xlabel(f"{bucket} bucket: the lead, paired by seed")
+
+
 def analyse(results: Results, report: Report) -> None:
     first = next(iter(results))
     log = f"{'simulated ' * first.facts['simulated']}{first.labels['environment']}"
@@ -42,41 +79,36 @@ def analyse(results: Results, report: Report) -> None:
         "beside_published", table.sort_values("bucket", ascending=False, kind="stable")[columns], caption, show=True
     )
 
-    with report.figure("ectr", f"{caption} The paper does not give its ε.", columns=2, size=(5.4, 3.1)) as axes:
-        for ax, bucket in zip(axes, PUBLISHED, strict=True):
-            plot_ectr(results, ax, bucket)
-            published = table.loc[table["bucket"] == bucket, "published"].astype(float)
-            ax.plot(
-                published, range(len(published)), "k|", markersize=14, markeredgewidth=1.5, label="published (Yahoo!)"
-            )
-            ax.legend()
+    caption = f"{caption} Bars are 95% intervals. Below are the gaps that the checks test."
+    with report.figure("ectr", caption, rows=2, columns=2, size=(5, 2.3)) as axes:
+        for above, below, bucket in zip(axes[:2], axes[2:], PUBLISHED, strict=True):
+            draw_values(results, bucket, above)
+            with report.optional(f"The panel of {bucket} leads"):
+                draw_leads(results, bucket, below)
+        axes[0].legend()
 
     ours = pd.DataFrame(OURS.items(), columns=["left open by the paper", "our choice"])
     report.table("our_settings", ours, "The study's defaults, fixed before it was first run.")
 
-    for bucket, published in PUBLISHED.items():
-        for ahead, behind in itertools.pairwise(sorted(published, key=published.__getitem__, reverse=True)):
-            with report.claim(
-                f"In the {bucket} bucket, {NAMES[ahead]} beats {NAMES[behind]}.", EXP4P_PAPER, "ectr"
-            ) as claim:
-                claim.predicted = f"> 0 (published: {published[ahead] - published[behind]:.4f})"
-                claim.note = f"The difference in relative eCTR on {log}."
-                claim.above(ectr_difference(headline(results, ahead), headline(results, behind), bucket=bucket), 0)
+    for bucket in PUBLISHED:
+        for ahead, behind, gap in neighbours(bucket):
+            statement = (
+                f"In the {bucket} bucket, {NAMES[ahead]} leads {NAMES[behind]} by at least half the published gap."
+            )
+            with report.claim(statement, deck(f"ectr_{bucket}"), "ectr") as claim:
+                claim.note = f"The published gap is {gap:.3f}."
+                claim.setting = (
+                    f"{log}, with our choices for what the paper leaves open. The study ectr_sensitivity varies them"
+                )
+                claim.at_least(lead(results, bucket, ahead, behind), round(gap / 2, 4))
+                claim.control(
+                    f"uniform play for {NAMES[ahead]}", functools.partial(uniform_lead, results, bucket, behind)
+                )
 
-    statement = "Exp4.P's lead over Exp4 in deployment is at least half of the published one."
-    with report.claim(statement, THIS_STUDY, "ectr") as claim:
-        claim.note = f"On {log}. An order can hold by a margin too small to matter."
-        lead = ectr_difference(headline(results, "exp4p"), headline(results, "exp4"), bucket="deployment")
-        claim.at_least(lead, (PUBLISHED["deployment"]["exp4p"] - PUBLISHED["deployment"]["exp4"]) / 2)
-
-    with report.claim("Exp4.P's guarantee limits its regret in the news experiment.", EXP4P_PAPER) as claim:
+    with report.claim("Exp4.P's guarantee limits its regret in the news experiment.", THIS_STUDY) as claim:
         exp4p = headline(results, "exp4p")
         bound = exp4p_guarantee(exp4p) / exp4p.facts["expected_rounds"]
         best = max(each.trials["deployment_value"].mean() for each in results)
-        claim.note = "Clicks a visit that it gives up to the best deployed policy. It cannot lose more than that earns."
+        claim.note = "The clicks per visit that it gives up to the best deployed policy."
         claim.at_most(mean(best - exp4p.trials["learning_value"]), bound)
         claim.vacuous_beyond(bound, best)
-
-    if first.labels["environment"] != "yahoo":
-        reason = "Yahoo!'s log may not be redistributed. With the files: experiment=ectr environment=yahoo."
-        report.untestable("The six published eCTR figures.", EXP4P_PAPER, reason)

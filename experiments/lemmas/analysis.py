@@ -1,10 +1,12 @@
 """Exp4.P's two lemmas and its theorem on every run, and the martingale inequality."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from bandit_lab import Report, Results, plot_regret
 from bandit_lab.analysis import NoTrials, exp4p_guarantee, legend_below, log_axes, spare_style
-from bandit_lab.analysis.conventions import EXP4P_PAPER, THIS_STUDY
+from bandit_lab.analysis.conventions import THIS_STUDY, deck, in_words
 from bandit_lab.stats import Estimate, binomial_interval, share
 
 WORLDS = {"experts": "iid experts", "switching": "switching", "adaptive": "adaptive adversary"}
@@ -15,18 +17,18 @@ MARGINS = {
 }
 
 
-def runs(results: Results) -> pd.DataFrame:
+def runs(results: Results, cases: Collection[str] = WORLDS) -> pd.DataFrame:
     rows = results.measurements()
-    if "lemma_1_margin" not in rows:
-        raise NoTrials("This run has no trials of Exp4.P.")
-    rows = rows[rows["case"].isin(WORLDS)]
+    if "lemma_1_margin" not in rows or (rows := rows[rows["case"].isin(cases)]).empty:
+        raise NoTrials("This run has no such trials of Exp4.P.")
     return rows.assign(
         lemma_2_margin=rows["reward"] - rows["lemma_2_floor"], theorem_margin=rows["guarantee"] - rows["regret"]
     )
 
 
-def exceedances(results: Results) -> pd.DataFrame:
-    counts = results.measurements("martingale").groupby(["guess", "delta"], sort=False)[["exceeded", "runs"]].sum()
+def exceedances(results: Results, column: str = "exceeded") -> pd.DataFrame:
+    rows = results.measurements("martingale")
+    counts = rows.assign(exceeded=rows[column]).groupby(["guess", "delta"], sort=False)[["exceeded", "runs"]].sum()
     low, high = binomial_interval(counts["exceeded"], counts["runs"].iloc[0])
     return counts.assign(share=counts["exceeded"] / counts["runs"], low=low, high=high).reset_index()
 
@@ -56,44 +58,54 @@ def analyse(results: Results, report: Report) -> None:
         report.table("martingale", table, "Simulated runs above the martingale bound, with 95% intervals.")
 
     with report.figure("adversary", "Mean regret against the adaptive adversary, with 95% bands.") as (ax,):
-        plot_regret(results.select("adversary"), ax)
+        plot_regret(in_words(results).select("adversary"), ax)
     claims(results, report)
 
 
 def claims(results: Results, report: Report) -> None:
-    statement = "Lemma 1: with probability 1 − δ, no expert's reward reaches its estimate plus √ln(N/δ)·σ̂."
-    with report.claim(statement, EXP4P_PAPER, "margins") as claim:
+    with report.claim("It fails in at most a share δ of runs.", deck("lemma_1"), "margins") as claim:
         rows = runs(results)
-        claim.note = f"Share of failures in the worst world. The least margin is {rows['lemma_1_margin'].min():,.0f}."
+        claim.note = f"The share in the worst of three worlds. The least margin is {rows['lemma_1_margin'].min():,.0f}."
         claim.at_most(max(share(own["lemma_1_margin"] <= 0) for _, own in rows.groupby("case")), rows["delta"].max())
+        claim.control("the estimate alone", lambda: share(runs(results, ["no_bonus"])["lemma_1_margin"] <= 0))
 
-    with report.claim("Lemma 2: on every run, Exp4.P earns at least its floor in Û.", EXP4P_PAPER, "margins") as claim:
+    with report.claim("On every run, Exp4.P earns at least the lemma's floor.", deck("lemma_2"), "margins") as claim:
         rows = runs(results)
         claim.note = f"The least margin in {len(rows):,} runs."
         claim.at_least(Estimate.exact(rows["lemma_2_margin"].min()), 0)
         if rows["lemma_2_floor"].max() <= 0:
             claim.verdict, claim.note = "vacuous", "The floor is never above 0."
+        claim.control("uniform play", lambda: Estimate.exact(runs(results, ["no_learning"])["lemma_2_margin"].min()))
 
-    statement = "Exp4.P's bound 6√(KT ln(N/δ)) holds against an adversary that reacts to its past actions."
-    with report.claim(statement, EXP4P_PAPER, "margins") as claim:
-        rows = runs(results.select("adaptive"))
-        claim.note = f"Share of runs above {rows['guarantee'].max():,.0f}. Mean regret is {rows['regret'].mean():,.0f}."
+    def share_above_bound(algorithm: str) -> Estimate:
+        bound = exp4p_guarantee(results.only("adversary", algorithm="exp4p_uniform"))
+        return share(results.only("adversary", algorithm=algorithm).trials["regret"] > bound)
+
+    statement = "It keeps to the bound against an adversary that reacts to its past actions."
+    with report.claim(statement, deck("exp4p_theorem"), "margins") as claim:
+        rows = runs(results, ["adaptive"])
+        claim.note = (
+            f"The share of runs above {rows['guarantee'].max():,.0f}. Mean regret is {rows['regret'].mean():,.0f}."
+        )
         claim.at_most(share(rows["theorem_margin"] < 0), rows["delta"].max())
         claim.vacuous_beyond(rows["guarantee"].max(), rows["rounds"].max())
+        claim.control("explore-then-FTL", lambda: share_above_bound("eftl"))
 
-    reason = "It is about the literature. The guarantee and the rate are tested by other claims."
-    report.untestable("Exp4.P is the first optimal high-probability contextual learner.", EXP4P_PAPER, reason)
+    reason = "It is about the literature. The guarantee and the lower bound have checks of their own."
+    report.untestable("No earlier learner has such a bound.", deck("first_optimal"), reason)
 
-    statement = "Exploring first needs iid data: that adversary takes it past Exp4.P's bound."
+    statement = "Exploring first needs iid data: an adaptive adversary takes it past Exp4.P's bound."
     with report.claim(statement, THIS_STUDY, "adversary") as claim:
-        bound = exp4p_guarantee(results.only("adversary", algorithm="exp4p_uniform"))
-        claim.note = f"Share of runs above {bound:,.0f}."
-        claim.above(share(results.only("adversary", algorithm="eftl").trials["regret"] > bound), 0.5)
+        claim.note = "The share of simulated runs above the bound."
+        claim.above(share_above_bound("eftl"), 0.5)
+        claim.control("Exp4.P", lambda: share_above_bound("exp4p_uniform"))
 
-    statement = "The Freedman-style inequality fails with probability at most δ, whatever the guess of the variance."
-    with report.claim(statement, EXP4P_PAPER, "martingale") as claim:
-        table = exceedances(results)
+    def largest_rate(column: str) -> Estimate:
+        table = exceedances(results, column)
+        return max(Estimate(row.share, row.low, row.high).scaled(1 / row.delta) for row in table.itertuples())
+
+    statement = "The paper's inequality fails in at most a share δ of runs, whatever the guess of the variance."
+    with report.claim(statement, deck("martingale"), "martingale") as claim:
         claim.note = "The largest failure rate / δ, over each δ and guess."
-        claim.at_most(
-            max(Estimate(row.share, row.low, row.high).scaled(1 / row.delta) for row in table.itertuples()), 1
-        )
+        claim.at_most(largest_rate("exceeded"), 1)
+        claim.control("a bound that ignores the variance", lambda: largest_rate("exceeded_without_variance"))

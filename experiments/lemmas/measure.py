@@ -104,6 +104,7 @@ def martingale(seed: int, runs: Annotated[int, Count(1, 10**7)], steps: Positive
             "guess": name,
             "runs": runs,
             "exceeded": int((total > martingale_bound(variance, factor * typical, delta)).sum()),
+            "exceeded_without_variance": int((total > math.sqrt(2 * steps * math.log(1 / delta))).sum()),
         }
         for delta in DELTAS
         for name, factor in GUESSES.items()

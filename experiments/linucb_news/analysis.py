@@ -1,12 +1,20 @@
 """The LinUCB paper's Table 1, beside ours."""
 
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from bandit_lab import Report, Results
-from bandit_lab.analysis import NoTrials, algorithm_style, display_name, ectr_difference, title_of
+from bandit_lab.analysis import NoTrials, display_name, ectr_difference, spare_style, title_of
 
 PAPER = "Li, Chu, Langford and Schapire 2010"
 FRACTIONS = (1.0, 0.3, 0.2, 0.1, 0.05, 0.01)
+MODELS = {
+    "no features": ("epsilon_greedy_arms", "ucb1"),
+    "one model for each segment of users": ("epsilon_greedy_segmented", "ucb_segmented"),
+    "disjoint linear models": ("epsilon_greedy_disjoint", "linucb"),
+    "a hybrid linear model": ("epsilon_greedy_hybrid", "linucb_hybrid"),
+}
 PUBLISHED = {
     "deployment": {
         "epsilon_greedy_arms": (1.596, 1.541, 1.549, 1.465, 1.409, 1.234),
@@ -35,6 +43,15 @@ def published(bucket: str, algorithm: str, fraction: float) -> float | None:
     return dict(zip(FRACTIONS, PUBLISHED[bucket].get(algorithm, ()), strict=False)).get(fraction)
 
 
+def draw_learner(ax: Axes, name: str, rows: pd.DataFrame, visits: float, place: int) -> None:
+    style: dict = spare_style(place + 1) | {"linestyle": "-"}
+    errors = [rows["ectr"] - rows["low"], rows["high"] - rows["ectr"]]
+    ax.errorbar(rows["learning"] * visits, rows["ectr"], errors, elinewidth=0.6, label=display_name(name), **style)
+    if name in PUBLISHED["deployment"]:
+        style |= {"linestyle": ":", "markerfacecolor": "white", "label": "the same, as published"}
+        ax.plot([36e6 * each for each in FRACTIONS], PUBLISHED["deployment"][name], **style)
+
+
 def analyse(results: Results, report: Report) -> None:
     table, visits = results.ectr(), next(iter(results)).facts["horizon"]
     if "learning" not in table:
@@ -44,31 +61,24 @@ def analyse(results: Results, report: Report) -> None:
     columns = ["bucket", "learning", "algorithm", "ectr", "low", "high", "published", "simulated"]
     report.table("beside_published", table[columns], f"Relative eCTR by the fraction of visits that learn. {size}")
 
+    log = f"{'simulated ' * bool(table['simulated'].all())}{results.distinct('environment')[0]}"
     fractions, algorithms = results.distinct("learning"), results.distinct("algorithm")
-    caption = f"The deployment bucket. Left, ours with 95% intervals; right, the paper's. {size}"
-    with report.figure("linucb_news", caption, columns=2, size=(5.4, 4.2)) as (ours, theirs):
-        for index, name in enumerate(algorithms):
-            rows, style = (
-                table.query("bucket == 'deployment' and algorithm == @name"),
-                algorithm_style(name, algorithms),
-            )
-            apart = 1.05 ** (index - (len(algorithms) - 1) / 2)
-            errors = [rows["ectr"] - rows["low"], rows["high"] - rows["ectr"]]
-            ours.errorbar(rows["learning"] * visits * apart, rows["ectr"], errors, elinewidth=0.6, **style)
-            if name in PUBLISHED["deployment"]:
-                theirs.plot(
-                    [36e6 * each for each in FRACTIONS],
-                    PUBLISHED["deployment"][name],
-                    label=display_name(name),
-                    **style,
-                )
-        for ax, title in ((ours, title_of(results)), (theirs, "Published, on Yahoo!'s traffic")):
-            ax.set(xscale="log", xlabel="visits that learn", ylabel="eCTR relative to uniform", title=title)
+    caption = f"The deployment bucket, with 95% intervals, and the paper's on Yahoo!'s traffic. {size}"
+    models = {model: [name for name in names if name in algorithms] for model, names in MODELS.items()}
+    models["other learners"] = [name for name in algorithms if name not in PUBLISHED["deployment"]]
+    models = {model: names for model, names in models.items() if names}
+    layout = {"rows": -(-len(models) // 2), "columns": 2, "size": (4.6, 3.1), "title": title_of(results)}
+    with report.figure("linucb_news", caption, **layout) as axes:  # type: ignore[arg-type]
+        for ax, (model, names) in zip(axes, models.items(), strict=False):
+            for place, name in enumerate(names):
+                rows = table[(table["bucket"] == "deployment") & (table["algorithm"] == name)]
+                draw_learner(ax, name, rows, visits * 1.06**place, place)
+            ax.set(xscale="log", xlabel="visits that learn", ylabel="eCTR relative to uniform", title=model)
             ax.xaxis.set_minor_locator(NullLocator())
-        theirs.sharey(ours)
-        ours.autoscale()
-        if theirs.has_data():
-            theirs.legend(loc="lower right")
+            if ax is not axes[0]:
+                ax.sharey(axes[0])
+                ax.autoscale()
+            ax.legend(loc="lower right")
 
     for statement, ahead, behind, fraction in (
         (
@@ -88,4 +98,5 @@ def analyse(results: Results, report: Report) -> None:
         with report.claim(statement, PAPER, "linucb_news") as claim:
             first, second = (results.only(algorithm=name, learning=fraction) for name in (ahead, behind))
             claim.note = f"The difference in deployed relative eCTR when {fraction * visits:,.0f} visits learn."
+            claim.setting = f"{visits:,} visits of {log}, with neither α nor ε tuned"
             claim.above(ectr_difference(first, second, bucket="deployment"), 0)

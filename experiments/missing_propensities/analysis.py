@@ -1,16 +1,17 @@
 """Logs without propensities: the bias that the threshold τ brings, and the policies that such a log can teach."""
 
+import functools
+
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from bandit_lab import Report, Results, stats
 from bandit_lab.analysis import NoTrials, plot_forest, series_style
-from bandit_lab.analysis.conventions import TUTORIAL, seeds_title
+from bandit_lab.analysis.conventions import THIS_STUDY, deck, seeds_title
 from bandit_lab.stats import Estimate
 
 ROUNDING = 1e-9
-CLOSE = 0.05
-"""An estimate is accurate within this much of the true mean reward."""
 REPAIRED = 0.1
 """A bias is repaired if at most this share of it remains."""
 LOGGERS = {"mixture": "a mixture of deterministic policies", "linucb": "LinUCB"}
@@ -22,16 +23,11 @@ def analyse(results: Results, report: Report) -> None:
     for case, logger in LOGGERS.items():
         with report.optional(f"The part on {logger}"):
             policies(results.measurements(case), report, case, logger)
-    report.untestable(
-        "The estimates of the learned, random and naive policies on 54 million logged ads.",
-        TUTORIAL,
-        "The ad data is private. The order of the three policies is tested on public data instead.",
-    )
-    report.untestable(
-        "The estimates from LinUCB's replay of 64.7 million uniformly logged events.",
-        TUTORIAL,
-        "That log is not public, and the slides' text gives no figures. LinUCB logs public data here instead.",
-    )
+    with report.optional("The part on the ad experiment"):
+        ad_experiment(results.measurements("mixture"), report)
+    reason = "That log is not public, and the slide's text gives no figures. The figure has LinUCB log public data."
+    with report.claim("The estimates from that log.", deck("linucb_log"), "policies_linucb") as claim:
+        claim.note = reason
 
 
 def bias(logs: pd.DataFrame, report: Report) -> None:
@@ -39,40 +35,70 @@ def bias(logs: pd.DataFrame, report: Report) -> None:
     table = by_tau[["bias_with_true_p", "ips", "dr", "bound"]].mean().reset_index()
     caption = "Bias against τ on a simulated log from four deterministic policies, with learned propensities."
     report.table("bias", table, f"{caption} The bound √reg/τ applies while τ ≤ {smallest:.3g}.")
-    with report.figure("bias", f"{caption} Bars are 95% intervals.", size=(5.4, 3.7)) as (ax,):
+    covered = logs[logs["tau"] <= smallest + ROUNDING]
+    with report.figure("bias", f"{caption} Bars are 95% intervals.", columns=2, size=(4.8, 3.7)) as (left, ax):
+        draw_bound(left, covered)
         ax.plot(table["tau"], table["bias_with_true_p"], color="black", linewidth=1, label="exact for IPS, true p")
         for name in ("ips", "dr"):
             value, low, high = np.array([stats.mean(group) for _, group in by_tau[name]]).T
             ax.errorbar(table["tau"], value, yerr=[value - low, high - value], linestyle="", **series_style(name))
         ax.axvline(smallest, color="0.3", linewidth=1, linestyle=":", label="the policy's smallest p")
-        ax.set(xscale="log", xlabel="threshold τ", ylabel="bias", title=seeds_title(logs))
+        ax.set(xscale="log", xlabel="threshold τ", ylabel="bias", title=f"Past the smallest p. {seeds_title(logs)}")
         ax.set_xticks(table["tau"], [f"{tau:g}" for tau in table["tau"]])
         ax.minorticks_off()
         ax.legend()
-    covered = logs[logs["tau"] <= smallest + ROUNDING]
-    ratios = covered["expected_error"] / covered["bound"]
-    for statement, measured, bound, note in (
-        ("Where p ≥ τ, |E V̂ − V| ≤ √reg/τ.", ratios.abs(), 1, "The theorem with its upper side's sign corrected."),
-        ("Where p ≥ τ, E V̂ ≤ V − √reg/τ, as the slide prints it.", ratios, -1, "The sign is a slip."),
-    ):
-        with report.claim(statement, TUTORIAL, "bias") as claim:
-            if covered.empty:
-                raise NoTrials("Every τ of this run is above the smallest propensity.")
-            claim.at_most(Estimate.exact(measured.max()), bound)
-            claim.note = f"{note} The largest exact bias, in units of √reg/τ, over {len(covered):,} fitted p̂ and τ."
-    errors = logs[logs["tau"] >= smallest - ROUNDING].pivot_table(["ips", "dr"], "seed", "tau")
-    with report.claim("Where p < τ, the bias grows with the gap.", TUTORIAL, "bias") as claim:
-        if errors.shape[1] < 4:
+
+    def largest_ratio(column: str) -> Estimate:
+        if covered.empty:
+            raise NoTrials("Every τ of this run is above the smallest propensity.")
+        return Estimate.exact((covered[column] / covered["bound"]).abs().max())
+
+    with report.claim(
+        "Where p ≥ τ, the exact bias is at most √reg/τ either way.", deck("learned_propensities"), "bias"
+    ) as claim:
+        claim.at_most(largest_ratio("expected_error"), 1)
+        claim.note = f"The largest bias, in units of the bound, over {len(covered):,} fitted p̂ and τ."
+        claim.control("a mean without weights", lambda: largest_ratio("error_without_weights"))
+
+    def least_fall(name: str) -> Estimate:
+        errors = logs[logs["tau"] >= smallest - ROUNDING].pivot_table(name, "seed", "tau")
+        if errors.shape[1] < 2:
             raise NoTrials("This run has fewer than two τ from the smallest propensity up.")
-        claim.above(min(stats.mean(-step) for step in np.diff(errors["ips"]).T), 0)
+        return min(stats.mean(-step) for step in np.diff(errors).T)
+
+    with report.claim(
+        "Past the smallest p, the bias grows with each step in τ.", deck("threshold_bias"), "bias"
+    ) as claim:
+        claim.above(least_fall("ips"), 0)
         claim.note = "The least fall in the estimate from one τ to the next."
-    with report.claim("A good reward model inside DR repairs the threshold's bias.", TUTORIAL, "bias") as claim:
+        claim.control("DR with a good reward model", lambda: least_fall("dr"))
+    with report.claim("A good reward model inside DR repairs the bias of a threshold τ.", THIS_STUDY, "bias") as claim:
         worst = logs[logs["tau"] == logs["tau"].max()]
         claim.within(stats.mean(worst["dr"] / abs(worst["ips"].mean())), -REPAIRED, REPAIRED)
         claim.note = "DR's bias as a share of that of IPS, at the largest τ."
+        claim.control("IPS", lambda: stats.mean(worst["ips"] / abs(worst["ips"].mean())))
+
+
+def draw_bound(ax: Axes, covered: pd.DataFrame) -> None:
+    for place, (tau, own) in enumerate(covered.groupby("tau")):
+        ax.plot(
+            own["bound"], own["expected_error"].abs(), linestyle="", markersize=3, **series_style(f"τ = {tau:g}", place)
+        )
+    if len(covered):
+        ends = [covered["bound"].min(), covered["bound"].max()]
+        ax.plot(ends, ends, color="black", linewidth=1, label="the bound")
+        ax.set(
+            xscale="log",
+            yscale="log",
+            xlabel="√reg(p̂)/τ",
+            ylabel="size of the exact bias",
+            title="Where p ≥ τ, for each fitted p̂ (simulated)",
+        )
+        ax.legend()
 
 
 def policies(rows: pd.DataFrame, report: Report, case: str, logger: str) -> None:
+    rows = rows[rows["policy"] != "shuffled"]
     groups, figure = rows.groupby(["dataset", "tau", "policy", "estimator"], sort=False), f"policies_{case}"
     table = groups[["value", "low", "high", "truth"]].mean().reset_index()
     caption = (
@@ -85,18 +111,42 @@ def policies(rows: pd.DataFrame, report: Report, case: str, logger: str) -> None
     with report.figure(figure, caption, 1, taus.ngroups, (4.9, 5), title) as axes:
         for ax, (tau, own) in zip(axes, taus, strict=True):
             truths = own.assign(estimator="truth", value=own["truth"], low=np.nan, high=np.nan).drop_duplicates("row")
-            plot_forest(pd.concat([own, truths]), ax, "row").set_xlabel(f"mean reward, τ = {tau:g}")
-    for column, how in (("value", "is estimated to beat"), ("truth", "truly beats")):
-        by_seed = rows[rows["estimator"] == "ips"].pivot_table(column, "seed", "policy")
-        for other in ("random", "naive"):
-            with report.claim(
-                f"Logged by {logger}, the learned policy {how} the {other} one.", TUTORIAL, figure
-            ) as claim:
-                claim.above(stats.mean(by_seed["learned"] - by_seed[other]), 0)
-                claim.note = "The gain in mean reward, averaged over these data sets and thresholds."
-    for estimator, own in rows[rows["policy"] == "learned"].groupby("estimator", sort=False):
-        statement = f"Logged by {logger}, {estimator.upper()} with a learned p̂ values the learned policy accurately."
-        with report.claim(statement, TUTORIAL, figure) as claim:
-            claim.at_most(stats.mean((own["value"] - own["truth"]).abs().groupby(own["seed"]).mean()), CLOSE)
-            covered = own["truth"].between(own["low"], own["high"]).mean()
-            claim.note = f"The mean absolute error. The intervals ignore the error in p̂; {covered:.0%} hold the truth."
+            shown = pd.concat([own, truths])
+            plot_forest(shown.assign(**{name: shown[name].clip(0, 1) for name in ("value", "low", "high")}), ax, "row")
+            cut = "; estimates above 1 are drawn at 1" * bool((own["value"] > 1).any())
+            ax.set(xlabel=f"mean reward, τ = {tau:g}{cut}", xlim=(-0.03, 1.03))
+
+
+def ad_experiment(rows: pd.DataFrame, report: Report) -> None:
+    rows = rows[rows["estimator"] == "ips"]
+    setting = (
+        "UCI sets logged by a mixture of small trees, with ridge regression as the naive policy. The ads are private"
+    )
+
+    def lead(ahead: str, behind: str) -> Estimate:
+        by_seed = rows.pivot_table("value", "seed", "policy")
+        return stats.mean(by_seed[ahead] - by_seed[behind])
+
+    for key, ahead, behind in (
+        ("ads_learned", "learned", "random"),
+        ("ads_learned", "learned", "naive"),
+        ("ads_naive", "random", "naive"),
+    ):
+        with report.claim(
+            f"The {ahead} policy's estimate is above the {behind} policy's.", deck(key), "policies_mixture"
+        ) as claim:
+            claim.note, claim.setting = "The gain in mean reward, averaged over the data sets and thresholds.", setting
+            claim.above(lead(ahead, behind), 0)
+            claim.control("a policy learned from shuffled rewards", functools.partial(lead, "shuffled", behind))
+
+    def fall(policy: str, tau: float) -> Estimate:
+        return stats.mean(
+            rows[(rows["policy"] == policy) & (rows["tau"] == tau)].groupby("seed")["fall_with_tau"].mean()
+        )
+
+    with report.claim(
+        "The estimates of the learned and the random policy fall as τ rises.", deck("ads_threshold")
+    ) as claim:
+        claim.note, claim.setting = "The smaller of the two falls, for policies that keep to the smallest τ.", setting
+        claim.above(min(fall(policy, rows["tau"].min()) for policy in ("learned", "random")), 0)
+        claim.control("a policy that keeps to the largest τ", lambda: fall("learned", rows["tau"].max()))

@@ -21,7 +21,7 @@ from bandit_lab.offline.estimators import PolicyEstimates
 from bandit_lab.offline.finite_world import FiniteWorld, one_hot, with_propensities
 from bandit_lab.offline.importance import ModelledBatch
 from bandit_lab.offline.models import cross_predict, fit_propensities, fit_rewards
-from bandit_lab.offline.reductions import BaseLearners, argmax_regression
+from bandit_lab.offline.reductions import BaseLearners, Greedy, argmax_regression
 from bandit_lab.protocols.online import play
 from bandit_lab.supervised.fitting import default_classifier, default_regressor
 
@@ -65,6 +65,7 @@ def bias(seed: int, taus: Sequence[float], rows: int = 4000) -> list[dict]:
             "bound": float(np.sqrt(np.mean((p - p_hat) ** 2)) / tau),
         }
         row["expected_error"] = float(np.mean(r * p / np.maximum(tau, p_hat))) - world.value
+        row["error_without_weights"] = float(np.mean(r * p)) - world.value
         row["bias_with_true_p"] = float(np.mean(r * p / np.maximum(tau, p))) - world.value
         results.append(row | {name: tally.value(name) - world.value for name in ("ips", "dr")})
     return results
@@ -109,6 +110,10 @@ def _compare_policies(
     train, right = log.take(~held_out), one_hot(labels[held_out], logged.n_actions)
     naive = fit_rewards(train, default_regressor(), rng)(logged.take(held_out))
     modelled, results = ModelledBatch(log.take(held_out), naive.clip(0, 1), logging[held_out]), []
+    # A control: the same learner, taught rewards that belong to other rows.
+    shuffled = Greedy(
+        fit_rewards(train._replace(rewards=np.roll(train.rewards, train.size // 2)), default_regressor(), rng)
+    )
     for tau in taus:
         supported = logging[held_out] >= np.minimum(tau, logging[held_out].max(axis=1, keepdims=True))
         learned = argmax_regression(
@@ -118,15 +123,20 @@ def _compare_policies(
             "learned": one_hot(learned(modelled.batch.contexts._replace(available=supported)), logged.n_actions),
             "random": supported / supported.sum(axis=1, keepdims=True),
             "naive": one_hot(naive.argmax(axis=1), logged.n_actions),
+            "shuffled": one_hot(shuffled(modelled.batch.contexts._replace(available=supported)), logged.n_actions),
         }
-        floored = replace(modelled, tau=tau)
         for name, policy in policies.items():
-            tally = PolicyEstimates()
-            tally.add(floored, floored.stochastic(policy))
-            truth = float(np.mean(np.sum(policy * right, axis=1)))
-            row = {"tau": tau, "policy": name, "truth": truth}
+            tally, truth = _estimates(modelled, policy, tau), float(np.mean(np.sum(policy * right, axis=1)))
+            at_least, at_most = (_estimates(modelled, policy, end(taus)).value("ips") for end in (min, max))
+            row = {"tau": tau, "policy": name, "truth": truth, "fall_with_tau": at_least - at_most}
             results += [row | {"estimator": each} | tally.estimate(each)._asdict() for each in ("ips", "dr")]
     return results
+
+
+def _estimates(modelled: ModelledBatch, policy: Floats, tau: float) -> PolicyEstimates:
+    floored, tally = replace(modelled, tau=tau), PolicyEstimates()
+    tally.add(floored, floored.stochastic(policy))
+    return tally
 
 
 def _require_taus(taus: Sequence[float]) -> None:

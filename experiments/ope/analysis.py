@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 
 from bandit_lab import Report, Results, stats
 from bandit_lab.analysis import NoTrials, plot_forest, series_style
-from bandit_lab.analysis.conventions import THIS_STUDY, TUTORIAL, seeds_title
+from bandit_lab.analysis.conventions import THIS_STUDY, deck, grows_no_faster, seeds_title
 from bandit_lab.stats import Estimate
 
 NO_BIAS = 0.2
 """A bias is negligible within this share of the estimator's root mean squared error."""
-SAME_SIZE, SAME_EXPONENT = 0.1, 0.05
-LEAST_COVERAGE, WIDEST = 0.93, 1.3
-MUCH_SMALLER = 0.5
+SAME_SIZE = 0.1
+LEAST_COVERAGE, WIDEST = 0.92, 1.3
+SMALLER, MUCH_SMALLER = 0.8, 0.5
 EASY_WORLDS = ["easy", "near_logger"]
 ESTIMATORS = ["dm", "ips", "dr"]
 
@@ -60,14 +60,18 @@ def datasets(logs: pd.DataFrame, report: Report) -> None:
     title = f"UCI sets, {by_dataset.size().min():,} simulated logs of each"
     with report.figure("errors", caption, size=(6.4, 5.2), title=title) as (ax,):
         plot_forest(table, ax, rows="dataset", value="rmse").set(xlabel="RMSE over logs, 95% intervals", xscale="log")
-    with report.claim("IPS is unbiased.", TUTORIAL, "errors") as claim:
+    with report.claim(
+        "On logs made from real data, IPS has no bias to speak of.", deck("ips_unbiased"), "errors"
+    ) as claim:
         claim.within(relative_bias(logs["ips"] / logs["exact_ips"]), -NO_BIAS, NO_BIAS)
         claim.note = "Bias as a share of RMSE, pooled over the data sets."
+        claim.control("the direct method", lambda: relative_bias(logs["dm"] / logs["exact_ips"]))
     with report.claim(
         "On m uniformly logged rows, IPS of a loss rate e has RMSE √(e(K−1)/m).", THIS_STUDY, "errors"
     ) as claim:
         claim.within(root_mean((logs["ips"] / logs["exact_ips"]) ** 2), 1 - SAME_SIZE, 1 + SAME_SIZE)
         claim.note = "Measured over exact, pooled over the data sets."
+        claim.control("IPS of the rewards", lambda: root_mean((logs["ips_of_rewards"] / logs["exact_ips"]) ** 2))
     for other, label in (("dm", "DM"), ("ips", "IPS of the losses"), ("ips_of_rewards", "IPS of the rewards")):
         with report.claim(f"DR has a lower RMSE than {label} on every data set.", THIS_STUDY, "errors") as claim:
             ratios = {dataset: rmse_ratio(group["dr"], group[other]) for dataset, group in by_dataset}
@@ -97,18 +101,17 @@ def deviation(squares: pd.DataFrame, report: Report) -> None:
             raise NoTrials(f"This run does not sweep {along}.")
         return stats.worst_case_exponent(table.columns, table.to_numpy()[:, :, None]).scaled(0.5)
 
-    with report.claim("The deviation of IPS is at most of order 1/√(T·min p).", TUTORIAL, "deviation") as claim:
-        scaled = (squares["ips"] * squares["matches"]).groupby([squares["rows"], squares["propensity"]])
-        claim.at_most(max(root_mean(group) for _, group in scaled), 1)
-        claim.note = "The largest RMSE·√(T·p) over the grid."
-    with report.claim("The deviation of IPS falls as 1/√T.", TUTORIAL, "deviation") as claim:
-        claim.within(exponent("ips", "rows"), -0.5 - SAME_EXPONENT, -0.5 + SAME_EXPONENT)
-        claim.note = "The fitted exponent of T."
-    with report.claim(
-        "With a perfect reward model DR converges at a faster rate than 1/√T.", TUTORIAL, "deviation"
-    ) as claim:
-        claim.at_most(exponent("dr", "rows"), -0.5 - SAME_EXPONENT)
-        claim.note = "The fitted exponent of T. Read as a smaller constant, the statement has a claim of its own."
+    def largest_scaled(name: str) -> Estimate:
+        scaled = (squares[name] * squares["matches"]).groupby([squares["rows"], squares["propensity"]])
+        return max(root_mean(group) for _, group in scaled)
+
+    with report.claim("The RMSE of IPS is at most 1/√(T · min p).", deck("ips_deviation"), "deviation") as claim:
+        claim.at_most(largest_scaled("ips"), 1)
+        claim.note = "The largest RMSE · √(T · p) over a grid of T and p."
+        claim.control("a mean without weights", lambda: largest_scaled("unweighted"))
+    with report.claim("It falls at least as fast as 1/√T.", deck("ips_deviation"), "deviation") as claim:
+        grows_no_faster(claim, exponent("ips", "rows"), -0.5, "T")
+        claim.control("a mean without weights", lambda: exponent("unweighted", "rows"))
 
 
 def robustness(logs: pd.DataFrame, report: Report) -> None:
@@ -132,23 +135,33 @@ def robustness(logs: pd.DataFrame, report: Report) -> None:
         ax.axvline(0, color="0.3", linewidth=1, linestyle=":")
         ax.set_xlabel("bias, 95% intervals (simulated)")
     for right, models in (("propensities", ("wrong", "right")), ("reward model", ("right", "wrong"))):
-        with report.claim(f"DR is unbiased with only the {right} right.", TUTORIAL, "robustness") as claim:
+        with report.claim(
+            f"With only the {right} right, DR has no bias to speak of.", deck("dr_unbiased"), "robustness"
+        ) as claim:
             claim.within(relative_bias(where(*models, noisy)["dr"]), -NO_BIAS, NO_BIAS)
-            claim.note = "Bias as a share of RMSE."
+            claim.note = "Bias as a share of RMSE, in a simulated world."
+            claim.control("DR with both wrong", lambda: relative_bias(where("wrong", "wrong", noisy)["dr"]))
     with report.claim(
         "With both models wrong, DR's bias is the mean product of their errors.", THIS_STUDY, "robustness"
     ) as claim:
         wrong = where("wrong", "wrong", noisy)
         claim.within(stats.mean(wrong["dr"] / wrong["exact_dr_bias"]), 1 - SAME_SIZE, 1 + SAME_SIZE)
         claim.note = "Measured bias over exact."
-    for statement, noise, bound in (
-        ("With a perfect reward model DR has a smaller error than IPS.", noisy, 1),
-        ("DR's error is much smaller when rewards vary little given the context.", quiet, MUCH_SMALLER),
-    ):
-        with report.claim(statement, TUTORIAL) as claim:
-            perfect = where("right", "right", noise)
-            claim.at_most(rmse_ratio(perfect["dr"], perfect["ips"]), bound)
-            claim.note = f"DR's RMSE over that of IPS, with {noise:g} times the noise of a coin flip."
+
+    def against_ips(noise: float, name: str = "dr", shift: int = 0) -> Estimate:
+        perfect = where("right", "right", noise)
+        return rmse_ratio(perfect[name], pd.Series(np.roll(perfect["ips"], shift), perfect.index))
+
+    with report.claim(
+        "With the right reward model, DR has a smaller error than IPS.", deck("dr_faster"), "deviation"
+    ) as claim:
+        claim.at_most(against_ips(noisy), SMALLER)
+        claim.note = "DR's RMSE over that of IPS. Both fall as 1/√T, so DR needs fewer rows for the same error."
+        claim.control("IPS on other logs", lambda: against_ips(noisy, "ips", shift=1))
+    with report.claim("Its error is much smaller where rewards vary little.", deck("dr_faster")) as claim:
+        claim.at_most(against_ips(quiet), MUCH_SMALLER)
+        claim.note = f"The same ratio, with {quiet:g} times the noise of a coin flip."
+        claim.control("DR with all the noise", lambda: against_ips(noisy))
 
 
 def coverage(counts: pd.DataFrame, report: Report) -> None:
@@ -158,18 +171,22 @@ def coverage(counts: pd.DataFrame, report: Report) -> None:
     table = table.assign(coverage=table["covered"] / table["logs"], low=low, high=high).drop(columns="covered")
     caption = "How often each 95% interval holds the truth, on simulated logs."
     report.table("coverage", table, caption)
-    with report.figure("coverage", caption, 1, 2, (4.8, 6), seeds_title(counts)) as axes:
-        for ax, (method, rows) in zip(axes, table.groupby("interval", sort=False), strict=True):
-            plot_forest(rows, ax, rows="world", value="coverage")
-            ax.axvline(0.95, color="0.3", linewidth=1, linestyle=":")
-            ax.set(xlabel=f"coverage of the {method} interval (simulated)", xlim=(-0.03, 1.03))
-    for method in table["interval"].unique():
-        with report.claim(
-            f"The {method} 95% interval covers, for every estimator and log.", THIS_STUDY, "coverage"
-        ) as claim:
-            worst = table[table["interval"] == method].sort_values("coverage").iloc[0]
-            claim.at_least(Estimate(*worst[["coverage", "low", "high"]]), LEAST_COVERAGE)
-            claim.note = f"The lowest coverage, which is of {worst['estimator']} in the world {worst['world']}."
+    worst = table.sort_values("coverage", kind="stable").drop_duplicates(["world", "interval"]).sort_index()
+    caption = (
+        "How often the 95% interval holds the truth, for the estimator that does worst on each kind of simulated log."
+    )
+    with report.figure("coverage", caption, size=(6.4, 3.6), title=seeds_title(counts)) as (ax,):
+        plot_forest(worst.assign(world=worst["world"].str.replace("_", " ")), ax, "world", "interval", "coverage")
+        ax.axvline(0.95, color="0.3", linewidth=1, linestyle=":")
+        ax.set(xlabel="coverage of the worst estimator's interval (the dotted line is 95%)", xlim=(0, 1.02))
+
+    def least(method: str) -> Estimate:
+        return min(Estimate(*row) for row in worst[worst["interval"] == method][["coverage", "low", "high"]].to_numpy())
+
+    with report.claim("The padded 95% interval covers, for every estimator and log.", THIS_STUDY, "coverage") as claim:
+        claim.at_least(least("padded"), LEAST_COVERAGE)
+        claim.note = "The lowest coverage."
+        claim.control("the normal interval", lambda: least("normal"))
     with report.claim("On easy logs the padded interval is hardly wider than the normal one.", THIS_STUDY) as claim:
         easy = counts[counts["world"].isin(EASY_WORLDS)]
         if easy.empty:

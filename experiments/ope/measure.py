@@ -60,7 +60,9 @@ def deviation(seed: int, rows: int, propensity: float, logs: int = 20) -> list[d
     world = FiniteWorld(means, np.tile([propensity, 1 - propensity], (CONTEXTS, 1)), np.tile([1.0, 0], (CONTEXTS, 1)))
     rng = stream(seed, f"deviation {rows} {propensity}")
     tallies = [world.estimates(world.draw(rows, rng), means) for _ in range(logs)]
-    return [{name: float(np.mean([(t.value(name) - world.value) ** 2 for t in tallies])) for name in ("ips", "dr")}]
+    values = {name: np.array([each.value(name) for each in tallies]) for name in ("ips", "dr")}
+    values["unweighted"] = propensity * values["ips"]
+    return [{name: float(np.mean((each - world.value) ** 2)) for name, each in values.items()}]
 
 
 def double_robustness(seed: int, noise: float = 1.0, rows: int = 1000, logs: int = 20) -> list[dict]:

@@ -18,11 +18,12 @@ from bandit_lab.analysis import (
     paired_difference,
     spare_style,
 )
-from bandit_lab.analysis.conventions import EXP4P_PAPER, EXPONENT_TOLERANCE, THIS_STUDY, TUTORIAL
+from bandit_lab.analysis.conventions import THIS_STUDY, deck, grows_no_faster, in_words
 from bandit_lab.stats import Estimate, exponent, mean
 
 ILTCB_PAPER = "Agarwal, Hsu, Kale, Langford, Li and Schapire 2014"
 NAMES = {"iltcb": "ILTCB, ψ = 100", "iltcb_psi_1": "ILTCB, ψ = 1"}
+WORLDS = {"class_size": "Random experts", "horizon": "The lower bound's worlds"}
 WEAK = 1 / 4
 """A cost is all but free of N if its exponent is below this. A list's is 1, and that of ln N is about 0.2 here."""
 
@@ -41,7 +42,7 @@ def draw_growth(ax: Axes, runs: Results, along: str, measure: str, over: str | N
         if measure in next(iter(own)).trials:
             Growth.of(own, along, over, measure).draw(ax, style_of(algorithm, runs))
     horizon = "" if along == "horizon" else f" T = {first.facts['horizon']:,},"
-    ax.set_title(f"{first.labels['environment']} (simulated),{horizon} {len(first.trials)} seeds")
+    ax.set_title(f"{WORLDS[first.labels['case']]} (simulated),{horizon} {len(first.trials)} seeds")
     legend_below(ax)
 
 
@@ -67,7 +68,7 @@ def analyse(results: Results, report: Report) -> None:
         for (form, kept), dashes in zip(footprint(results).items(), ("-", "--"), strict=True):
             label = f"{form}: {exponent(kept.index, kept):.2f}"
             axes[3].plot(kept, label=label, **{**algorithm_style("exp4p", []), "linestyle": dashes})
-        log_axes(axes[3], kept.index)
+        log_axes(axes[3], 10 ** np.arange(1, math.ceil(math.log10(kept.index[-1]))))
         axes[3].set(xlabel="policies, N", ylabel="numbers kept", title="Exp4.P over every map from clusters to actions")
         legend_below(axes[3])
 
@@ -75,7 +76,7 @@ def analyse(results: Results, report: Report) -> None:
         draw_delays(ax, results.select("delay"))
     caption = "Exp4.P with equal starting weights, with a prior that favours the best policy, and one that doubts it."
     with report.figure("priors", caption, size=(5, 3.7)) as (ax,):
-        plot_regret(results.select("priors"), ax, "pseudo_regret")
+        plot_regret(in_words(results).select("priors"), ax, "pseudo_regret")
     oracle_claims(results, report)
     delay_and_prior_claims(results, report)
 
@@ -88,44 +89,60 @@ def draw_delays(ax: Axes, runs: Results) -> None:
     for index, (label, points) in enumerate(lines.items()):
         x, value, low, high = np.array(points).T
         ax.errorbar(x, value, yerr=[value - low, high - value], capsize=2, label=label, **spare_style(index + 1))
-    title = f"{run.labels['environment']} (simulated), T = {run.facts['horizon']:,}, {len(run.trials)} seeds"
+    title = f"Random experts (simulated), T = {run.facts['horizon']:,}, {len(run.trials)} seeds"
     ax.set(xlabel="mean delay, or length of a batch, in rounds", ylabel="pseudo-regret to the best mean", title=title)
     ax.legend()
 
 
 def oracle_claims(results: Results, report: Report) -> None:
-    for form, statement, low, high in (
-        ("list", "Exp4.P is not efficient in general: it keeps a weight for each policy.", 1 - WEAK, math.inf),
-        ("cluster product", "For a special class, the cluster product, Exp4.P is efficient.", -math.inf, WEAK),
-    ):
-        with report.claim(statement, EXP4P_PAPER, "oracles") as claim:
-            kept = footprint(results)[form]
-            claim.predicted = f"≥ {low:g}" if form == "list" else f"≤ {high:g}"
-            claim.note = f"The exponent of N in the numbers kept: {kept.iloc[-1]:,} at N = {kept.index[-1]:,}."
-            claim.within(Estimate.exact(exponent(kept.index, kept)), low, high)
-    reason = "It is about every possible implementation. Ours lists the policies, or uses the form of the class."
-    report.untestable("Exp4.P cannot be run from an arg max oracle.", TUTORIAL, reason)
-    reason = "They have no policies to count. A round costs O(K) by construction."
-    report.untestable("Exp3.P and UCB are efficient.", EXP4P_PAPER, reason)
+    def growth_of_kept(form: str) -> Estimate:
+        kept = footprint(results)[form]
+        return Estimate.exact(exponent(kept.index, kept))
 
-    for algorithm, source in (("epoch_greedy", EXP4P_PAPER), ("iltcb", ILTCB_PAPER)):
+    with report.claim("Over a listed class, it keeps about N numbers.", deck("explicit_weights"), "oracles") as claim:
+        claim.note = "The exponent of N in the numbers kept."
+        claim.at_least(growth_of_kept("list"), 1 - WEAK)
+        claim.control("the cluster product", lambda: growth_of_kept("cluster product"))
+    statement = "Over the cluster product, the numbers that it keeps hardly grow with N."
+    with report.claim(statement, deck("special_classes"), "oracles") as claim:
+        claim.note = "The exponent of N in the numbers kept."
+        claim.at_most(growth_of_kept("cluster product"), WEAK)
+        claim.control("a list", lambda: growth_of_kept("list"))
+    reason = "It is about every possible implementation. Ours lists the policies, or uses the form of the class."
+    report.untestable("No implementation does so.", deck("no_oracle"), reason)
+    reason = "They have no policies to count. A round costs O(K) by construction."
+    report.untestable("Their cost does not depend on N.", deck("context_free_efficient"), reason)
+
+    for algorithm, source in (("epoch_greedy", deck("oracle_efficient")), ("iltcb", ILTCB_PAPER)):
         statement = f"The oracle calls of {display_name(algorithm)} hardly grow with the number of policies."
         with report.claim(statement, source, "oracles") as claim:
             calls = Growth.of(results.select("class_size", algorithm=algorithm), "n_policies", measure="oracle_calls")
             claim.note = f"The exponent of N. At N = {calls.x[-1]:,.0f} a run makes {calls.worst()[-1].value:,.0f}."
             claim.at_most(calls.exponent(), WEAK)
+            claim.control("Exp4.P's list of weights", lambda: growth_of_kept("list"))
+
+    def growth(algorithm: str) -> Growth:
+        return Growth.of(results.select("horizon", algorithm=algorithm), "horizon", over="scale")
 
     for algorithm, name, source in (
-        ("iltcb", "ILOVETOCONBANDITS with the paper's ψ = 100", ILTCB_PAPER),
-        ("iltcb_psi_1", "ILOVETOCONBANDITS with ψ = 1", THIS_STUDY),
+        ("iltcb", "ILOVETOCONBANDITS, with the proof's ψ = 100,", ILTCB_PAPER),
+        ("iltcb_psi_1", "ILOVETOCONBANDITS, with ψ = 1,", THIS_STUDY),
         ("squarecb", "SquareCB", "Foster and Rakhlin 2020"),
     ):
-        statement = f"An oracle is enough for Õ(√T) regret, at these horizons: {name}."
-        with report.claim(statement, source, "oracles") as claim:
-            found = Growth.of(results.select("horizon", algorithm=algorithm), "horizon", over="scale")
+        with report.claim(f"{name} gets Õ(√T) regret from an oracle.", source, "oracles") as claim:
+            found = growth(algorithm)
             predicted = exponent(found.x, np.sqrt(found.x * np.log(found.x)))
-            claim.note = f"The worst-case exponent of T. That of √(T ln T) is {predicted:.3f}, and we allow 1/12 more."
-            claim.at_most(found.exponent(), predicted + EXPONENT_TOLERANCE)
+            grows_no_faster(claim, found.exponent(), predicted, "T", is_root=True)
+            if algorithm == "iltcb":
+                run = max(results.select("horizon", algorithm=algorithm), key=lambda each: each.facts["horizon"])
+                claim.vacuous_beyond(iltcb_bound(run), run.facts["horizon"])
+            claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
+
+
+def iltcb_bound(run: SettingResults) -> float:
+    """ψKμT, where μ is its least probability at T. Its regret bound is at least this."""
+    k, t, own = run.facts["n_actions"], run.facts["horizon"], run.parameters("algorithm")
+    return own["psi"] * math.sqrt(k * t * (math.log(16 * t**2 / own["delta"]) + run.facts["log_n"]))
 
 
 def best_policys_prior(run: SettingResults) -> float:
@@ -134,8 +151,8 @@ def best_policys_prior(run: SettingResults) -> float:
 
 
 def delay_and_prior_claims(results: Results, report: Report) -> None:
-    statement = "Delayed rewards can be dealt with: on iid data, a delay of D rounds adds at most D to Exp4.P's regret."
-    with report.claim(statement, f"{TUTORIAL}, as a question", "delay") as claim:
+    statement = "On iid data, a delay of D rounds adds at most D to Exp4.P's regret."
+    with report.claim(statement, THIS_STUDY, "delay") as claim:
         runs = results.select("delay", algorithm="exp4p")
         prompt = [run for run in runs if not run.config.delay.rounds]
         late = [run for run in runs if run.config.delay.rounds]
@@ -145,11 +162,15 @@ def delay_and_prior_claims(results: Results, report: Report) -> None:
         added = (paired_difference(run, prompt[0], "pseudo_regret").scaled(1 / run.config.delay.rounds) for run in late)
         claim.at_most(max(added), 1)
 
-    statement = "A prior can be used: one that favours the best policy lowers Exp4.P's regret."
-    with report.claim(statement, f"{TUTORIAL}, as a question", "priors") as claim:
+    statement = "A prior that favours the best policy lowers Exp4.P's regret."
+    with report.claim(statement, THIS_STUDY, "priors") as claim:
         even, good = (results.only("priors", algorithm=name) for name in ("exp4p", "good prior"))
         claim.note = f"The regret saved when the best policy starts with {best_policys_prior(good):.2g} of the weight."
         claim.above(paired_difference(even, good, "pseudo_regret"), 0)
+        claim.control(
+            "a bad prior",
+            lambda: paired_difference(even, results.only("priors", algorithm="bad prior"), "pseudo_regret"),
+        )
 
     statement = "A prior that shrinks the best policy's weight by a factor c costs at most ln(c)/η, where η = p_min/2."
     with report.claim(statement, THIS_STUDY, "priors") as claim:

@@ -4,16 +4,19 @@ On any one world a good learner's regret flattens, so a rate is a statement abou
 exponent is compared with that of the theorem's own formula over the same sizes, which allows for its log factors.
 """
 
+import functools
 import math
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from bandit_lab.experiments.rates.exploring_first import deviation, explore_first
+from matplotlib.axes import Axes
 
 from bandit_lab import Report, Results
-from bandit_lab.analysis import Growth, NoTrials, SettingResults, algorithm_style, display_name, legend_below, log_axes
-from bandit_lab.analysis.conventions import EXP4P_PAPER, EXPONENT_TOLERANCE, TUTORIAL
-from bandit_lab.stats import Estimate, exponent, mean, share
+from bandit_lab.analysis import Growth, NoTrials, SettingResults, algorithm_style, display_name, legend_below
+from bandit_lab.analysis.conventions import EXPONENT_TOLERANCE, deck, grows_no_faster
+from bandit_lab.stats import Estimate, exponent, share
 
 DELTA = 0.05
 Rate = Callable[[float, float, float], float]
@@ -29,8 +32,33 @@ RATES: dict[str, tuple[str, Rate]] = {
     "epsilon_greedy": TWO_THIRDS,
     "epoch_greedy": TWO_THIRDS,
 }
-NAMES = {"erm": "supervised ERM", "eftl": "explore-then-FTL"}
-SWEEPS = {"horizon": ("horizon", "T"), "actions": ("n_actions", "K"), "policies": ("n_contexts", "ln N")}
+NAMES = {"erm": "ERM", "eftl": "explore-then-FTL", "exp4_untuned": "Exp4 with a fixed p_min", "uniform": "uniform play"}
+STATEMENTS = {
+    "exp4p": "exp4p_theorem",
+    "exp4": "exp4_rate",
+    "exp3p": "context_free_rate",
+    "ucb1": "context_free_rate",
+    "erm": "erm_rate",
+    "eftl": "eftl_rate",
+    "epsilon_greedy": "greedy_rate",
+    "epoch_greedy": "greedy_rate",
+}
+SWEEPS = {
+    "horizon": ("horizon", "T"),
+    "actions": ("n_actions", "K"),
+    "policies": ("n_policies", "ln N"),
+    "supervised": ("n_policies", "ln N"),
+    "lower_bound": ("n_actions", "K"),
+}
+"""For each case, the label of the size and its symbol."""
+PANELS = (
+    ("horizon", ["exp4p", "exp4", "exp3p", "ucb1", "erm"], 1 / 2, "√T learners, two actions"),
+    ("horizon", ["eftl", "epsilon_greedy", "epoch_greedy", "uniform"], 2 / 3, "T^⅔ learners, two actions"),
+    ("actions", ["exp4p", "exp4", "eftl", "exp4_untuned"], 1 / 2, "Random experts, N fixed"),
+    ("policies", ["exp4p", "exp4", "eftl", "exp4_untuned"], 1 / 2, "Random experts, K fixed"),
+    ("supervised", ["erm"], 1 / 2, "Random experts, every reward seen"),
+    ("lower_bound", ["ucb1", "tsallis_inf", "erm"], 1 / 2, "The lower bound's worlds"),
+)
 
 
 def prose_name(algorithm: str) -> str:
@@ -39,67 +67,102 @@ def prose_name(algorithm: str) -> str:
 
 def sizes(run: SettingResults) -> tuple[float, float, float]:
     k = run.facts["n_actions"]
-    return k, run.facts["horizon"], run.parameters("environment")["n_contexts"] * math.log(k)
+    return k, run.facts["horizon"], run.facts["log_n"] or math.log(k)
+
+
+def instances(runs: Results) -> str | None:
+    """The label of the worlds among which the worst is taken."""
+    return next((label for label in ("scale", "gap") if runs.distinct(label)), None)
 
 
 def growth(results: Results, case: str, algorithm: str) -> Growth:
-    found = Growth.of(results.select(case, algorithm=algorithm), SWEEPS[case][0], over="scale")
-    if case == "actions":
+    (along, symbol), runs = SWEEPS[case], results.select(case, algorithm=algorithm)
+    found = Growth.of(runs, along, instances(runs))
+    if symbol == "K":
         # A blind guess is wrong a share 1 − 1/K of the time. That factor tends to 1, but would pass for growth here.
         return found._replace(samples=found.samples / (1 - 1 / found.x)[:, None])
-    if case == "policies":
-        return found._replace(x=found.x * math.log(next(iter(results.select(case))).facts["n_actions"]))
-    return found
+    return found._replace(x=np.log(found.x)) if symbol == "ln N" else found
+
+
+def fitted_exponent(results: Results, case: str, algorithm: str) -> Estimate:
+    return growth(results, case, algorithm).exponent()
 
 
 def predicted_exponent(results: Results, case: str, algorithm: str) -> float:
-    runs = results.select(case, algorithm=algorithm)
-    one_a_size = runs.select(scale=runs.distinct("scale")[0])
-    return exponent(growth(results, case, algorithm).x, [RATES[algorithm][1](*sizes(run)) for run in one_a_size])
+    x, runs = growth(results, case, algorithm).x, results.select(case, algorithm=algorithm)
+    one_for_each_size = {run.labels[SWEEPS[case][0]]: run for run in runs}.values()
+    return exponent(x, [RATES[algorithm][1](*sizes(run)) for run in one_for_each_size])
+
+
+def draw_panel(ax: Axes, runs: Results, case: str, slope: float, among: list[str]) -> list[dict]:
+    found = {algorithm: growth(runs, case, algorithm) for algorithm in runs.distinct("algorithm")}
+    x, least = min(((each.x, each.worst()[0].value) for each in found.values()), key=lambda pair: pair[1])
+    ax.plot(x, 0.6 * least * (x / x[0]) ** slope, color="0.6", linewidth=1, label=f"for reference: {slope:.2f}")
+    for algorithm, each in found.items():
+        each.draw(ax, algorithm_style(algorithm, among) | {"label": prose_name(algorithm)})
+    ax.set(xlabel=SWEEPS[case][1], ylabel="worst-case pseudo-regret")
+    legend_below(ax)
+    return [
+        {"case": case, "against": SWEEPS[case][1], "algorithm": name, **each.exponent()._asdict()}
+        for name, each in found.items()
+    ]
 
 
 def analyse(results: Results, report: Report) -> None:
     caption = (
-        "Mean pseudo-regret on the worst of several simulated lower-bound worlds, with 95% intervals. "
-        "Against K it is divided by 1 − 1/K, and N = K. ERM sees every reward."
+        "Mean pseudo-regret on the worst of several simulated worlds, with 95% intervals. Against K it is divided by "
+        "1 − 1/K. Uniform play and Exp4 with a fixed p_min are controls, and ERM sees every reward."
     )
-    rows = []
-    with report.figure("rates", caption, columns=3, size=(4.5, 4.7)) as axes:
-        for ax, (case, (_, symbol)) in zip(axes, SWEEPS.items(), strict=True):
-            with report.optional(f"The sweep of {symbol}"):
-                runs = results.select(case)
-                for algorithm in runs.distinct("algorithm"):
-                    found = growth(results, case, algorithm)
-                    found.draw(
-                        ax,
-                        algorithm_style(algorithm, results.distinct("algorithm")) | {"label": display_name(algorithm)},
-                    )
-                    rows.append({"against": symbol, "algorithm": algorithm, **found.exponent()._asdict()})
-                k, horizon, _ = sizes(first := next(iter(runs)))
-                fixed = {"horizon": f"K = {k}", "actions": f"T = {horizon:,}", "policies": f"K = {k}, T = {horizon:,}"}
-                title = f"lower_bound (simulated), {fixed[case]}, {len(first.trials)} seeds"
-                ax.set(xlabel=symbol, ylabel="worst-case pseudo-regret to the best mean", title=title)
-                legend_below(ax)
+    rows, among = [], results.distinct("algorithm")
+    with report.figure("rates", caption, rows=3, columns=2, size=(4.7, 3.9)) as axes:
+        for ax, (case, algorithms, slope, title) in zip(axes, PANELS, strict=True):
+            with report.optional(f"The panel “{title}”"):
+                runs = results.select(
+                    case, algorithm=algorithms + [name for name in among if name not in (*RATES, *NAMES, "tsallis_inf")]
+                )
+                rows += draw_panel(ax, runs, case, slope, among)
+                ax.set_title(f"{title} (simulated), {len(next(iter(runs)).trials)} seeds")
     if rows:
         report.table("exponents", pd.DataFrame(rows), "Fitted exponents, with 95% intervals over the seeds.")
     upper_bounds(results, report)
     high_probability(results, report)
-    limits(results, report)
+    lower_bounds(results, report)
     explore_first(results, report)
+    deviation(results, report)
 
 
 def upper_bounds(results: Results, report: Report) -> None:
-    swept = {"horizon": list(RATES), "actions": ["exp4p", "eftl", "erm"], "policies": ["exp4p", "eftl", "erm"]}
-    for case, algorithms in swept.items():
-        for algorithm in algorithms:
-            formula, symbol = RATES[algorithm][0], SWEEPS[case][1]
-            who = prose_name(algorithm) + (", which is not told T," if algorithm == "epoch_greedy" else "")
-            statement = f"The regret of {who} grows with {symbol} no faster than {formula}."
-            source = TUTORIAL if algorithm in ("erm", "eftl", "epoch_greedy") else EXP4P_PAPER
-            with report.claim(statement, source, "rates") as claim:
-                predicted = predicted_exponent(results, case, algorithm)
-                claim.note = f"The exponent of {symbol}. The formula's is {predicted:.3f}, and we allow 1/12 more."
-                claim.at_most(growth(results, case, algorithm).exponent(), predicted + EXPONENT_TOLERANCE)
+    """Each rule's control is a learner whose rate is the next one up."""
+    checks = [("horizon", name, "uniform" if RATES[name] == TWO_THIRDS else "eftl") for name in RATES]
+    for case in ("actions", "policies"):
+        checks += [
+            (case, "exp4p", "exp4_untuned"),
+            (case, "exp4", "exp4_untuned"),
+            (case, "eftl", "exp4"),
+        ]
+    for case, algorithm, control in checks:
+        formula, symbol = RATES[algorithm][0], SWEEPS[case][1]
+        statement = f"The regret of {prose_name(algorithm)} grows with {symbol} no faster than {formula}."
+        source = deck("unknown_horizon" if algorithm == "epoch_greedy" else STATEMENTS[algorithm])
+        with report.claim(statement, source, "rates") as claim:
+            found, predicted = fitted_exponent(results, case, algorithm), predicted_exponent(results, case, algorithm)
+            grows_no_faster(claim, found, predicted, symbol, is_root=formula.startswith("√"))
+            claim.control(prose_name(control), functools.partial(fitted_exponent, results, case, control))
+
+    def largest_constant(algorithm: str) -> Estimate:
+        found, horizon = (
+            growth(results, "supervised", algorithm),
+            next(iter(results.select("supervised"))).facts["horizon"],
+        )
+        return max(
+            each.scaled(1 / math.sqrt(horizon * log_n)) for each, log_n in zip(found.worst(), found.x, strict=True)
+        )
+
+    # The largest of a few Gaussians grows faster than √ln N at first, so an exponent would mislead here.
+    with report.claim("At every N, the mean regret of ERM is at most √(T ln N).", deck("erm_rate"), "rates") as claim:
+        claim.note, claim.setting = "The largest ratio of the two, in the worst world.", "the rate with constant 1"
+        claim.at_most(largest_constant("erm"), 1)
+        claim.control("uniform play", lambda: largest_constant("uniform"))
 
 
 def exp3p_bound(k: float, horizon: float) -> float:
@@ -108,81 +171,59 @@ def exp3p_bound(k: float, horizon: float) -> float:
 
 
 def high_probability(results: Results, report: Report) -> None:
+    def share_above(algorithm: str, bound: float) -> Estimate:
+        return max(
+            share(run.trials["class_regret"] > bound) for run in results.select("confidence", algorithm=algorithm)
+        )
+
     for algorithm in ("exp3p", "ucb1", "erm", "epsilon_greedy", "epoch_greedy"):
         formula, rate = RATES[algorithm]
-        statement = f"The rate {formula} of {prose_name(algorithm)} holds with high probability."
-        with report.claim(statement, TUTORIAL if algorithm == "erm" else EXP4P_PAPER) as claim:
-            runs = results.select("confidence", algorithm=algorithm)
-            k, horizon, log_n = sizes(next(iter(runs)))
+        statement = f"The regret of {prose_name(algorithm)} exceeds {formula} in at most a share δ of runs."
+        with report.claim(statement, deck(STATEMENTS[algorithm])) as claim:
+            k, horizon, log_n = sizes(next(iter(results.select("confidence", algorithm=algorithm))))
             bound, constants = rate(k, horizon, log_n - math.log(DELTA)), "constant 1 and N/δ for N"
             if algorithm == "exp3p":
                 bound, constants = exp3p_bound(k, horizon), "the constants that go with its tuning"
-            claim.note = f"Share of runs above {bound:,.0f}, the rate with {constants}, in the worst world."
-            claim.at_most(max(share(run.trials["class_regret"] > bound) for run in runs), DELTA)
-            claim.vacuous_beyond(bound, horizon)
-
-
-def limits(results: Results, report: Report) -> None:
-    with report.claim("Some iid world costs each bandit learner Ω(√KT).", TUTORIAL, "rates") as claim:
-        learners = [name for name in results.distinct("algorithm") if name != "erm"]
-        runs = results.select(None, algorithm=learners, scale=0.25, n_contexts=[None])
-        by_learner: dict[str, list[pd.Series]] = {}
-        for run in runs:
-            ratios = run.trials["pseudo_regret"] / math.sqrt(run.facts["n_actions"] * run.facts["horizon"])
-            by_learner.setdefault(run.labels["algorithm"], []).append(ratios)
-        claim.note = "The least of any learner's mean regret / √KT, over its sizes, at gap ¼√(K/T). 1/20 is assumed."
-        claim.at_least(min(mean(pd.concat(each, axis=1).dropna().mean(axis=1)) for each in by_learner.values()), 1 / 20)
-    reason = "A run can try only the learners at hand. The previous claim does so."
-    report.untestable("No learner whatever escapes Ω(√KT).", TUTORIAL, reason)
-
-    for statement, case, worse, better in (
-        ("Bandit feedback is harder than supervised: Exp4.P's regret is above ERM's.", "actions", "exp4p", "erm"),
-        ("UCB is not contextual: where the context matters, Exp4.P's regret is lower.", "policies", "ucb1", "exp4p"),
-    ):
-        with report.claim(statement, EXP4P_PAPER, "rates") as claim:
-            high, low = (growth(results, case, algorithm).worst()[-1] for algorithm in (worse, better))
-            claim.note = f"The difference in worst-case regret, at the largest {SWEEPS[case][1]}."
-            claim.above(high.minus(low), 0)
-
-    statement = "Exp4.P's regret grows more slowly with T than that of exploring first."
-    with report.claim(statement, EXP4P_PAPER, "rates") as claim:
-        slow, fast = (growth(results, "horizon", algorithm) for algorithm in ("eftl", "exp4p"))
-        claim.note = (
-            f"The difference of the exponents. At T = {slow.x[-1]:,.0f} the regrets are {fast.worst()[-1].value:,.0f} "
-            f"for Exp4.P and {slow.worst()[-1].value:,.0f} for exploring first."
-        )
-        claim.above(slow.exponent().minus(fast.exponent()), 0)
-
-
-def explore_first(results: Results, report: Report) -> None:
-    def table() -> pd.DataFrame:
-        best = results.measurements("explore_first").groupby("rounds")[["tau", "regret"]].first()
-        if len(best) < 2:
-            raise NoTrials("This run has one horizon.")
-        return best
-
-    caption = (
-        "Exploring first, with two Bernoulli actions: the best length for each T, and its regret at the worst gap."
-    )
-    with report.figure("explore_first", caption, size=(5, 3.6)) as (ax,):
-        best = table()
-        for column, name, style in (
-            ("regret", "regret", algorithm_style("eftl", [])),
-            ("tau", "best τ", algorithm_style("uniform", [])),
-        ):
-            ax.plot(best[column], label=f"{name}: slope {exponent(best.index, best[column]):.2f}", **style)
-        ax.plot(best.index, best["regret"].iloc[0] * np.sqrt(best.index / best.index[0]), "k", lw=0.8, label="slope ½")
-        log_axes(ax, best.index)
-        ax.set(xlabel="T", ylabel="rounds, or expected regret", title="Explore, then FTL (computed exactly, no seeds)")
-        ax.legend()
-    for column, statement in (
-        ("regret", "Even knowing T, and with no context, exploring first has regret of order T^⅔, not √T."),
-        ("tau", "The best length for exploring first is of order T^⅔."),
-    ):
-        with report.claim(statement, EXP4P_PAPER, "explore_first") as claim:
-            claim.note = "The exponent of T, from exact binomial sums over a grid of lengths and gaps."
-            claim.within(
-                Estimate.exact(exponent(table().index, table()[column])),
-                2 / 3 - EXPONENT_TOLERANCE,
-                2 / 3 + EXPONENT_TOLERANCE,
+            claim.note, claim.setting = (
+                f"The share above {bound:,.0f}, in the worst world.",
+                f"the rate with {constants}",
             )
+            claim.at_most(share_above(algorithm, bound), DELTA)
+            claim.vacuous_beyond(bound, horizon)
+            claim.control("uniform play", functools.partial(share_above, "uniform", bound))
+
+
+def lower_bounds(results: Results, report: Report) -> None:
+    def slowest(runs: Results, case: str) -> Estimate:
+        learners = [name for name in runs.select(case).distinct("algorithm") if name != "erm"]
+        if not learners:
+            raise NoTrials("This run has no bandit learner.")
+        return min(fitted_exponent(runs, case, name) for name in learners)
+
+    def in_one_world() -> Estimate:
+        return slowest(results.select("horizon", scale=max(results.select("horizon").distinct("scale"))), "horizon")
+
+    for case, control, measure in (
+        ("horizon", "one fixed world", in_one_world),
+        ("lower_bound", "ERM", lambda: fitted_exponent(results, "lower_bound", "erm")),
+    ):
+        symbol = SWEEPS[case][1]
+        statement = f"The worst-case regret of each of our bandit learners grows at least as √{symbol}."
+        with report.claim(statement, deck("lower_bound"), "rates") as claim:
+            claim.note = f"The least exponent of {symbol}. A run can try only the learners at hand."
+            claim.setting = "the sizes in the figure, where the bound is asymptotic"
+            claim.at_least(slowest(results, case), round(1 / 2 - EXPONENT_TOLERANCE, 3))
+            claim.control(control, measure)
+
+    statement = "With many actions, the best bandit learner's worst-case regret is at least twice ERM's."
+    with report.claim(statement, deck("harder_than_supervised"), "rates") as claim:
+
+        def excess(algorithm: str) -> Estimate:
+            """Each side has half of the seeds, so that ERM can be its own control."""
+            own, erm = (growth(results, "lower_bound", name) for name in (algorithm, "erm"))
+            own, erm = own._replace(samples=own.samples[::2]), erm._replace(samples=erm.samples[-1::-2])
+            return own.worst()[-1].minus(erm.worst()[-1].scaled(2))
+
+        claim.note = "The lesser of UCB1's and Tsallis-INF's, less twice ERM's, at the largest K."
+        claim.above(min(excess("ucb1"), excess("tsallis_inf")), 0)
+        claim.control("ERM on other seeds", lambda: excess("erm"))

@@ -1,4 +1,4 @@
-"""The exact worst-case regret of exploring for τ rounds and then following the leader, with two actions."""
+"""Exploring for τ rounds and then following the leader: its exact worst-case regret, and its estimates' errors."""
 
 import math
 from typing import Any
@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from bandit_lab import stream
 from bandit_lab.core.parameters import Count
 
 GAPS = np.geomspace(0.002, 0.5, 40)
 DEVIATIONS = 7
+ACTIONS, CONTEXTS, POLICIES = 5, 12, 100
 
 
 def wrong_leader(tau: int, gap: float) -> float:
@@ -36,6 +38,21 @@ def best_length(seed: int, horizons: list[int]) -> list[dict[str, float]]:
     wrong = np.array([[wrong_leader(tau, gap) for gap in GAPS] for tau in taus])
     rows = []
     for horizon in horizons:
-        worst = expected_regret(horizon, taus[:, None], GAPS, wrong).max(axis=1)[taus <= horizon]
-        rows.append({"rounds": horizon, "tau": taus[worst.argmin()], "regret": worst.min()})
+        regrets = expected_regret(horizon, taus[:, None], GAPS, wrong)[taus <= horizon]
+        worst, at_widest = regrets.max(axis=1), regrets[:, -1]
+        row = {"rounds": horizon, "tau": taus[worst.argmin()], "regret": worst.min()}
+        rows.append(row | {"tau_at_known_gap": taus[at_widest.argmin()], "regret_at_known_gap": at_widest.min()})
+    return rows
+
+
+def largest_deviation(seed: int, taus: list[int]) -> list[dict[str, float]]:
+    """After τ uniform rounds, the largest error in any policy's estimate, with importance weights and without."""
+    rng, rows = stream(seed, "deviation"), []
+    means, advice = rng.uniform(0.5, 1, (CONTEXTS, ACTIONS)), rng.integers(ACTIONS, size=(CONTEXTS, POLICIES))
+    truth = np.take_along_axis(means, advice, axis=1).mean(axis=0)
+    for tau in (Count(1, 10**12).check("Each of taus", each) for each in taus):
+        plays = rng.multinomial(tau, np.full(means.size, 1 / means.size)).reshape(means.shape)
+        earned = np.take_along_axis(rng.binomial(plays, means), advice, axis=1).sum(axis=0) / tau
+        errors = {"weighted": np.abs(ACTIONS * earned - truth).max(), "unweighted": np.abs(earned - truth).max()}
+        rows.append({"tau": tau, "actions": ACTIONS, "policies": POLICIES, **errors})
     return rows

@@ -1,9 +1,12 @@
 """The reductions on real labels, their regret bounds on problems that can be solved exactly, and worked examples."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
+from scipy.special import expit
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from bandit_lab import stream
@@ -17,32 +20,103 @@ from bandit_lab.errors import require_choice
 from bandit_lab.offline.batch import Contexts, LoggedBatch
 from bandit_lab.offline.finite_world import FiniteWorld, context_ids_of, every_row, one_hot
 from bandit_lab.offline.reductions import REDUCTIONS, BaseLearners, DeterministicPolicy, Greedy, impute, offset_tree
-from bandit_lab.offline.trees import LEFT, RIGHT, BinaryLearner, grow_filter_tree, grow_offset_tree, offset_examples
+from bandit_lab.offline.trees import (
+    LEFT,
+    RIGHT,
+    BinaryLearner,
+    Match,
+    grow_filter_tree,
+    grow_offset_tree,
+    offset_examples,
+)
+from bandit_lab.supervised.fitting import fit_means
 from bandit_lab.supervised.predictors import Constant, Predictor
 
 TRAINING_SHARE = 0.7
 CONTEXTS = 3
 
 
-def on_dataset(seed: int, dataset: str, base: str) -> list[dict]:
-    """Each reduction's test error, after learning from a uniform log in which only the true label pays."""
-    require_choice("base learner", base, ("linear", "tree"))
-    learners = BaseLearners()
-    if base == "tree":
-        learners = BaseLearners(DecisionTreeRegressor(min_samples_leaf=5), DecisionTreeClassifier(min_samples_leaf=5))
+def uniform_log(seed: int, dataset: str) -> tuple[LoggedBatch, Callable[[DeterministicPolicy], float]]:
+    """A log of some rows, in which only the true label pays, and what gives a policy's error on the others."""
     (contexts, labels, names), rng = Classification(dataset).table(), stream(seed, "reductions log")
     k, (train, test) = len(names), np.split(rng.permutation(len(labels)), [round(TRAINING_SHARE * len(labels))])
-    actions = rng.integers(k, size=len(train))
+    actions, unseen = rng.integers(k, size=len(train)), Contexts.of(k, contexts[test])
     log = LoggedBatch.of(Contexts.of(k, contexts[train]), actions, actions == labels[train], 1 / k)
+    return log, lambda policy: float(np.mean(policy(unseen) != labels[test]))
+
+
+def on_dataset(seed: int, dataset: str, base: str) -> list[dict]:
+    """Each reduction's test error."""
+    require_choice("base learner", base, ("linear", "tree"))
+    learners, (log, error_of) = BaseLearners(), uniform_log(seed, dataset)
+    if base == "tree":
+        learners = BaseLearners(DecisionTreeRegressor(min_samples_leaf=5), DecisionTreeClassifier(min_samples_leaf=5))
     policies = {
         name: reduce(log, replace(learners, offset=0.5), stream(seed, name)) for name, reduce in REDUCTIONS.items()
     }
     policies["offset_tree_at_mean"] = offset_tree(log, learners, stream(seed, "offset_tree"))
     policies["weighted_binary"] = weighted_binary(log.take(log.rewards > 0), learners.binary(stream(seed, "binary")))
-    unseen = Contexts.of(k, contexts[test])
-    return [
-        {"method": name, "error": float(np.mean(policy(unseen) != labels[test]))} for name, policy in policies.items()
-    ]
+    if base == "tree":
+        policies["one_regressor"] = one_regressor(log, learners, stream(seed, "one_regressor"))
+    guess = 1 - 1 / log.contexts.n_actions
+    return [{"method": name, "error": error_of(policy), "guess": guess} for name, policy in policies.items()]
+
+
+def one_regressor(log: LoggedBatch, learners: BaseLearners, rng: np.random.Generator) -> DeterministicPolicy:
+    """Argmax regression as the tutorial states it, with one regressor on (x, a). A linear one would ignore x."""
+    k = log.contexts.n_actions
+
+    def joined(contexts: Contexts, actions: Ints) -> Floats:
+        return np.hstack([contexts.features, one_hot(actions, k)])
+
+    predict = fit_means(learners.regressor, joined(log.contexts, log.actions), log.rewards, 1 / log.propensities, rng)
+    return Greedy(
+        lambda rows: np.column_stack([predict(joined(rows, np.full(len(rows.features), a))) for a in range(k)])
+    )
+
+
+def online_offset_tree(log: LoggedBatch) -> DeterministicPolicy:
+    """One pass, in which each node is a logistic regression that takes one AdaGrad step for each of its examples."""
+    d = log.contexts.features.shape[1]
+    weights: dict[Match, Floats] = defaultdict(lambda: np.zeros(d))
+    squares: dict[Match, float] = defaultdict(float)
+
+    def teach(actions: range, x: Floats, action: int, reward: float) -> bool:
+        """Returns whether the action wins among these, and so goes on to teach the node above."""
+        if len(actions) == 1:
+            return True
+        match = Match.among(actions)
+        side = RIGHT if action in match.right else LEFT
+        if not teach(match[side], x, action, reward):
+            return False
+        (label,), (weight,) = offset_examples(np.array([side]), np.array([reward]), np.ones(1), 0.5)
+        score = weights[match] @ x
+        gradient = weight * (expit(score) - label) * x
+        squares[match] += gradient @ gradient
+        weights[match] -= gradient / np.sqrt(squares[match] + 1e-12)
+        return (score > 0) == side
+
+    def winner(actions: range, x: Floats) -> int:
+        while len(actions) > 1:
+            match = Match.among(actions)
+            actions = match[int(weights[match] @ x > 0)]
+        return actions[0]
+
+    every = range(log.contexts.n_actions)
+    for x, action, reward in zip(log.contexts.features, log.actions.tolist(), log.rewards, strict=True):
+        teach(every, x, action, reward)
+    return lambda contexts: np.array([winner(every, x) for x in contexts.features])
+
+
+def online(seed: int, dataset: str) -> list[dict]:
+    """The test error of an online Offset Tree, of a batch one, and of an online one that is taught shuffled rewards."""
+    log, error_of = uniform_log(seed, dataset)
+    policies = {
+        "online": online_offset_tree(log),
+        "batch": offset_tree(log, BaseLearners(offset=0.5), stream(seed, "offset_tree")),
+        "shuffled": online_offset_tree(log._replace(rewards=stream(seed, "shuffle").permutation(log.rewards))),
+    }
+    return [{name: error_of(policy) for name, policy in policies.items()} | {"guess": 1 - 1 / log.contexts.n_actions}]
 
 
 def weighted_binary(log: LoggedBatch, learn: BinaryLearner) -> DeterministicPolicy:
@@ -102,6 +176,7 @@ def _bounds_on_one_problem(k: int, rng: np.random.Generator) -> list[dict]:
             "method": name,
             "regret": world.value - world.value_of(one_hot(policy(each_context), k)),
             "bound": float(bound),
+            "regret_of_uniform": world.value - float(means.mean()),
         }
         for name, (policy, bound) in found.items()
     ]
@@ -114,7 +189,7 @@ def induced_masses(rewards: tuple[float, float], offset: float, left_propensity:
     return np.bincount(labels, propensities * weights, 2).astype(float)
 
 
-def tree_example(answers: tuple[int, ...] = (LEFT, RIGHT, LEFT)) -> list[tuple[int, float]]:
+def tree_example(answers: tuple[int, ...] = (LEFT, RIGHT, LEFT), offset: float = 0.5) -> list[tuple[int, float]]:
     """The labels and weights, from the leaves up, that (x, action 3 of 7, 0.75, 0.5) gives if nodes answer so."""
     taught: list[tuple[int, float]] = []
 
@@ -122,16 +197,25 @@ def tree_example(answers: tuple[int, ...] = (LEFT, RIGHT, LEFT)) -> list[tuple[i
         taught.extend(zip(sides.tolist(), weights.tolist(), strict=True))
         return Constant(np.eye(2)[answers[len(taught) - 1] if len(sides) else LEFT])
 
-    grow_offset_tree(LoggedBatch.of(Contexts.of(7, [[1.0]]), [2], [0.75], 0.5), learn, 0.5)
+    grow_offset_tree(LoggedBatch.of(Contexts.of(7, [[1.0]]), [2], [0.75], 0.5), learn, offset)
     return taught
 
 
+def regression_worst_case(k: int, gap: float) -> float:
+    """Policy regret over its bound, for a regressor that puts the best of K actions a hair below the second."""
+    means = np.array([0.5 + gap, 0.5, *np.zeros(k - 2)])
+    guesses = np.array([0.5 + gap / 2, np.nextafter(0.5 + gap / 2, 1), *np.zeros(k - 2)])
+    (choice,) = Greedy(lambda _: guesses[None])(Contexts.of(k, [[1.0]]))
+    return float((means.max() - means[choice]) / np.sqrt(2 * k * np.mean((guesses - means) ** 2)))
+
+
 def examples(seed: int) -> list[dict]:
-    """The tutorial's worked examples. They hold for any propensity, so the seed draws one."""
-    propensity = stream(seed, "examples").uniform(0.05, 0.95)
-    first = induced_masses((0.5, 1), 0.5, propensity)
-    third, without_offset = (induced_masses((0.75, 1), offset, propensity) for offset in (0.5, 0))
-    row = {"first_left": first[LEFT], "first_right": first[RIGHT], "third_noise": third[LEFT] / third.sum()}
-    row["third_noise_without_offset"] = without_offset[LEFT] / without_offset.sum()
-    path = ", ".join(f"{('Left', 'Right')[side]} {weight:g}" for side, weight in tree_example())
-    return [{name: float(value) for name, value in row.items()} | {"tree_path": path}]
+    """The tutorial's worked examples, at its offset and at 0. They hold for any propensity, so the seed draws one."""
+    rng, rows = stream(seed, "examples"), []
+    propensity, worst_case = rng.uniform(0.05, 0.95), regression_worst_case(6, rng.uniform(0.05, 0.5))
+    for offset in (0.5, 0.0):
+        first, third = (induced_masses(rewards, offset, propensity) for rewards in ((0.5, 1), (0.75, 1)))
+        path = ", ".join(f"{('Left', 'Right')[side]} {weight:g}" for side, weight in tree_example(offset=offset))
+        row = {"first_left": first[LEFT], "first_right": first[RIGHT], "third_noise": third[LEFT] / third.sum()}
+        rows.append({"offset": offset, **row, "tree_path": path, "regression_worst_case": worst_case})
+    return rows

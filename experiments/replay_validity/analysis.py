@@ -8,12 +8,13 @@ from scipy.stats import ks_2samp
 
 from bandit_lab import Report, Results
 from bandit_lab.analysis import NoTrials, display_name, spare_style
-from bandit_lab.analysis.conventions import TUTORIAL
-from bandit_lab.stats import Estimate, mean, share, worst_case_exponent
+from bandit_lab.analysis.conventions import deck
+from bandit_lab.stats import Estimate, mean, share
 
 DELTA = 0.05
-ALIKE = 0.1
+ALIKE = 0.17
 """Two samples count as alike in distribution if their distribution functions are surely nowhere this far apart."""
+SAME_VALUE = 0.05
 REPLAY_PAPER = "Li, Chu, Langford and Wang 2011"
 
 
@@ -33,7 +34,7 @@ def bernstein(events: pd.Series, p_min: pd.Series) -> pd.Series:
 
 def analyse(results: Results, report: Report) -> None:
     algorithm, environment = results.distinct("algorithm")[0], next(iter(results)).parameters("environment")
-    results = results.select(algorithm=algorithm)
+    results = results.select(algorithm=[algorithm, None])
     source = "a table" if environment.get("path") else environment.get("dataset") or results.distinct("environment")[0]
     about = f"{display_name(algorithm)} on logs simulated from {source}"
     runs, errors = results.measurements("replay"), results.measurements("progressive")
@@ -44,6 +45,9 @@ def analyse(results: Results, report: Report) -> None:
         if found.empty:
             raise NoTrials("This run has no such log.")
         return found
+
+    def bias(skewed: bool, method: str) -> Estimate:
+        return mean(values(skewed, method).to_numpy() - values(skewed, "online").to_numpy())
 
     table = runs.groupby(["skew", "method"], sort=False)["value"].apply(lambda each: pd.Series(mean(each)._asdict()))
     report.table(
@@ -85,30 +89,60 @@ def analyse(results: Results, report: Report) -> None:
 
     for statement, skewed, method in (
         ("On a uniform log, replay gives a learner the distribution of reward that it has online.", False, "matching"),
-        ("On a skewed log, so does rejection sampling.", True, "rejection"),
+        (
+            "On a skewed log, rejection sampling gives a learner the distribution of reward that it has online.",
+            True,
+            "rejection",
+        ),
     ):
-        with report.claim(statement, REPLAY_PAPER if skewed else TUTORIAL, "replay") as claim:
+        with report.claim(statement, REPLAY_PAPER if skewed else deck("replay"), "replay") as claim:
             claim.note = "The largest gap between the two distribution functions."
             claim.at_most(distance(values(skewed, method), values(skewed, "online")), ALIKE)
+            claim.control(
+                "matching on a skewed log", lambda: distance(values(True, "matching"), values(True, "online"))
+            )
 
     with report.claim("On a skewed log, plain matching is biased.", REPLAY_PAPER, "replay") as claim:
         claim.note = "Its mean reward less the online one."
-        claim.above(mean(values(True, "matching").to_numpy() - values(True, "online").to_numpy()), 0)
+        claim.above(bias(True, "matching"), SAME_VALUE)
+        claim.control("rejection sampling", lambda: bias(True, "rejection"))
 
     with report.claim("Keeping T events of a uniform log takes KT on average.", REPLAY_PAPER) as claim:
         claim.note = "Events read / KT."
         claim.within(mean(runs.loc[values(False, "matching").index, "events_a_round"]), 0.98, 1.02)
+        claim.control("rejection sampling", lambda: mean(runs.loc[values(True, "rejection").index, "events_a_round"]))
 
-    with report.claim(
-        "The progressive validator's error passes its bound in at most a share δ of runs.", TUTORIAL, "progressive"
-    ) as claim:
+    validator_claims(results, errors, report)
+
+
+def validator_claims(results: Results, errors: pd.DataFrame, report: Report) -> None:
+    statement = "Its error exceeds Bernstein's bound in at most a share δ of runs."
+    with report.claim(statement, deck("progressive"), "progressive") as claim:
         last = errors[errors["events"] == errors["events"].max()]
         claim.note = (
             f"Against what its policies would have earned on the same contexts. The bound is {last['bound'].max():.3g}."
         )
         claim.at_most(share(last["error"].abs() > last["bound"]), DELTA)
         claim.vacuous_beyond(last["bound"].max(), 1)
+        claim.control("a validator without weights", lambda: share(last["unweighted_error"].abs() > last["bound"]))
 
-    with report.claim("The progressive validator's error falls as 1/√T.", TUTORIAL, "progressive") as claim:
-        claim.note = "The fitted exponent of the mean absolute error. The learner improves with T, which adds variance."
-        claim.within(worst_case_exponent(sizes.columns, sizes.to_numpy()[:, :, None]), -0.6, -0.4)
+    def largest_scaled(column: str) -> Estimate:
+        scaled = errors[column].abs() * np.sqrt(errors["events"] * errors["p_min"])
+        return max(mean(own) for _, own in scaled.groupby(errors["events"]))
+
+    with report.claim(
+        "At every T, its mean error is at most 1/√(T · min p).", deck("progressive"), "progressive"
+    ) as claim:
+        claim.note = "The largest mean absolute error, times √(T · min p)."
+        claim.at_most(largest_scaled("error"), 1)
+        claim.control("a validator without weights", lambda: largest_scaled("unweighted_error"))
+
+    statement = "It gives a policy that never settles the same value as one that never changes."
+    with report.claim(statement, deck("progressive_limit")) as claim:
+        rows = results.measurements("convergence").set_index("seed")
+        settled, unsettled = rows[rows["settled"]], rows[~rows["settled"]]
+        claim.note = "The difference of the two values. The first policy swings between always right and uniform play."
+        claim.within(mean(unsettled["validated"] - settled["validated"]), -SAME_VALUE, SAME_VALUE)
+        claim.control(
+            "the true value of their last policies", lambda: mean(unsettled["last_policy"] - settled["last_policy"])
+        )

@@ -1,6 +1,6 @@
 """Replay and the progressive validator, on logs made from a world whose truth is known."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from bandit_lab import LearnerFactory, OnlineTrial, Round, compiled, stream
 from bandit_lab.compiler.sums import dot
-from bandit_lab.core.arrays import Floats, ids
+from bandit_lab.core.arrays import Floats, Ids, ids
 from bandit_lab.core.learner import with_greedy
 from bandit_lab.environments.world import Environment, draw_ids
 from bandit_lab.logs.log import Events, Log, LogInfo
@@ -16,6 +16,7 @@ from bandit_lab.protocols.replay import LEARNING, Replay, replay
 
 # Online and replayed runs take different seeds, so that the two samples are independent.
 OTHER_SEEDS = 10**9
+STRETCHES = 10
 
 
 @dataclass(frozen=True)
@@ -87,14 +88,61 @@ class WithTrueRewards(NamedTuple):
         self.inner.update(round, action, reward, p)
 
 
+def validated_rewards(make: Callable[[Floats], Any], environment: Environment, horizon: int, seed: int) -> Floats:
+    """For each event: the validator's score, that score without its weight, and what the policy would have earned."""
+    rewards = np.concatenate([block.rewards for block in environment.start(seed, horizon).blocks(horizon)])
+    learner = WithTrueRewards(make(rewards), rewards, np.zeros(horizon))
+    blocks = list(
+        replay(learner, LoggedWorld(environment, horizon), Replay("progressive", deployment=0), horizon, seed)
+    )
+    unweighted = np.concatenate([block.probabilities[LEARNING] * block.rewards for block in blocks])
+    return np.array([unweighted / np.concatenate([block.propensities for block in blocks]), unweighted, learner.earned])
+
+
 def progressive(seed: int, environment: Environment, algorithm: LearnerFactory, horizon: int) -> list[dict[str, Any]]:
     """The validator's error on a uniform log, after each of several prefixes."""
-    log = LoggedWorld(environment, horizon)
     world, _, built = OnlineTrial(environment, algorithm, horizon).start(seed)
-    rewards = np.concatenate([block.rewards for block in world.blocks(horizon)])
-    learner = WithTrueRewards(with_greedy(built.learner), rewards, np.zeros(horizon))
-    blocks = replay(learner, log, Replay("progressive", deployment=0), horizon, seed)
-    scored = np.concatenate([block.probabilities[LEARNING] * block.rewards / block.propensities for block in blocks])
-    errors = np.cumsum(scored - learner.earned)
-    prefixes = sorted({max(1, horizon // share) for share in (27, 9, 3, 1)})
-    return [{"events": n, "error": errors[n - 1] / n, "p_min": 1 / world.n_actions} for n in prefixes]
+    *scores, earned = validated_rewards(lambda _: with_greedy(built.learner), environment, horizon, seed)
+    errors, unweighted = (np.cumsum(each - earned) for each in scores)
+    return [
+        {
+            "events": n,
+            "error": errors[n - 1] / n,
+            "unweighted_error": unweighted[n - 1] / n,
+            "p_min": 1 / world.n_actions,
+        }
+        for n in sorted({max(1, horizon // share) for share in (27, 9, 3, 1)})
+    ]
+
+
+@compiled
+class Wavering(NamedTuple):
+    """It is told the best actions. In alternate stretches, it plays them with probability ½ − swing and ½ + swing."""
+
+    best_actions: Ids
+    swing: float
+    stretch: int
+
+    def predict(self, round: Round, p: Floats) -> None:
+        trust = 0.5 + self.swing * (2 * (round.t // self.stretch % 2) - 1)
+        for a in round.actions:
+            p[a] = trust * (a == self.best_actions[round.t]) + (1 - trust) / len(round.actions)
+
+    def greedy(self, round: Round, p: Floats) -> None:
+        self.predict(round, p)
+
+    def update(self, round: Round, action: int, reward: float, p: Floats) -> None:
+        pass
+
+
+def convergence(seed: int, environment: Environment, horizon: int) -> list[dict[str, Any]]:
+    """A policy that never changes, and one that never settles: what the validator says of each, and its last value."""
+
+    def row(swing: float) -> dict[str, Any]:
+        def make(rewards: Floats) -> Wavering:
+            return Wavering(ids(rewards.argmax(axis=1)), swing, max(1, horizon // STRETCHES))
+
+        scores, _, earned = validated_rewards(make, environment, horizon, seed)
+        return {"settled": not swing, "validated": scores.mean(), "last_policy": earned[-1]}
+
+    return [row(0.0), row(0.5)]

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from bandit_lab import Report, Results
 from bandit_lab.analysis import SettingResults, algorithm_style, display_name, draw_survival, exp4p_bound, spare_style
-from bandit_lab.analysis.conventions import EXP4P_PAPER, THIS_STUDY
+from bandit_lab.analysis.conventions import THIS_STUDY, deck
 from bandit_lab.stats import Estimate, mean, quantile, share
 
 LINEAR = 0.1
@@ -107,6 +107,12 @@ def analyse(results: Results, report: Report) -> None:
     claims(results, report)
 
 
+def least_share(setting: SettingResults) -> Estimate:
+    found, horizon = winner(setting), horizon_of(setting)
+    stretched = mean(found["stretched"]).scaled(1 / (found["stretch"] * horizon))
+    return min(mean(found["confirmed"]).scaled(1 / horizon), stretched)
+
+
 def claims(results: Results, report: Report) -> None:
     present = results.distinct("algorithm")
     if "exp4" in present:
@@ -120,17 +126,14 @@ def claims(results: Results, report: Report) -> None:
         with report.claim(
             f"An oblivious adversary can give {display_name(name)} linear regret.", THIS_STUDY, "worst_cases"
         ) as claim:
-            setting = results.only(algorithm=name)
-            found, horizon = winner(setting), horizon_of(setting)
-            shares = (
-                mean(found["confirmed"]).scaled(1 / horizon),
-                mean(found["stretched"]).scaled(1 / (found["stretch"] * horizon)),
-            )
-            claim.note = f"Mean regret / T in the world found: the smaller of that at T and at {found['stretch']}T."
-            claim.at_least(min(shares), LINEAR)
+            claim.note = "Mean regret / T in the world found: the smaller of that at T and at a longer horizon."
+            claim.at_least(least_share(results.only(algorithm=name)), LINEAR)
+            claim.control("Exp4.P", lambda: least_share(results.only(algorithm="exp4p")))
     if "exp4p" in present:
         with report.claim(
-            "In the worst world found for it, Exp4.P keeps its guarantee.", EXP4P_PAPER, "worst_cases"
+            "In the worst world that a search finds for it, Exp4.P keeps to the bound.",
+            deck("exp4p_theorem"),
+            "worst_cases",
         ) as claim:
             setting = results.only(algorithm="exp4p")
             found, horizon, delta = winner(setting), horizon_of(setting), setting.parameters("algorithm")["delta"]
@@ -138,3 +141,7 @@ def claims(results: Results, report: Report) -> None:
             claim.note = f"Share of fresh runs above {bound:,.0f}."
             claim.at_most(share(np.array(found["confirmed"]) > bound), delta)
             claim.vacuous_beyond(bound, horizon)
+            claim.control(
+                "follow the leader, in its own worst world",
+                lambda: share(np.array(winner(results.only(algorithm="ftl"))["confirmed"]) > bound),
+            )

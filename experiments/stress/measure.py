@@ -19,6 +19,8 @@ from bandit_lab.errors import require
 # Means are searched a little past 0 and 1 and then clipped, so that the corners of the family have volume.
 OVERSHOOT = 0.25
 FIRST_FRESH_SEED = 10**9
+SEEDS_PER_SET = 10**6
+"""Searches whose seeds lie in the same million are confirmed on the same fresh seeds, and others on others."""
 FIRST_LOOK_SEEDS = 8
 STRETCH = 4
 """The winner is also run for this many times the horizon, to see whether its regret is linear."""
@@ -79,7 +81,8 @@ def worst_case(
     best = differential_evolution(
         lambda point: -objective_at(point), bounds, init=first, maxiter=generations, polish=False, tol=0, rng=rng
     )
-    world, fresh = world_at(best.x), range(FIRST_FRESH_SEED, FIRST_FRESH_SEED + seeds)
+    first_fresh = FIRST_FRESH_SEED + seed - seed % SEEDS_PER_SET
+    world, fresh = world_at(best.x), range(first_fresh, first_fresh + seeds)
     return [
         {
             "means": world.means,

@@ -1,20 +1,30 @@
-"""The linear setting against T, K and misspecification, and zooming against dimension."""
+"""The linear setting against T, d, K and misspecification, and zooming against dimension."""
 
-import itertools
 import math
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from bandit_lab import Report, Results, plot_regret
-from bandit_lab.analysis import Growth, SettingResults, algorithm_style, display_name, legend_below, paired_difference
-from bandit_lab.analysis.conventions import EXPONENT_TOLERANCE, TUTORIAL
-from bandit_lab.stats import exponent, mean
+from bandit_lab.analysis import (
+    Growth,
+    SettingResults,
+    algorithm_style,
+    display_name,
+    legend_below,
+    paired_difference,
+)
+from bandit_lab.analysis.conventions import EXPONENT_TOLERANCE, THIS_STUDY, deck, grows_no_faster
+from bandit_lab.stats import Estimate, exponent, mean
 
 Y_LABEL = "pseudo-regret to the best mean"
-DIMENSIONS = (1, 2, 3)
-WEAK = 1 / 4
-"""Dependence on K is weak if its exponent is nearer 0 than the ½ of a learner without features."""
+DIMENSIONS = ((1, 1), (2, 1), (1, 2))
+"""Of the contexts and of the actions."""
+NEARLY_LINEAR = 0.99
+STILL_PAYING = 0.05
+"""A regret per round above this shows a learner that has settled on a wrong action."""
+WEAK = 0.1
+"""Dependence on K is weak if regret rises by at most this share of what it does for a learner without features."""
 
 
 def suplinucb_bound(run: SettingResults) -> float:
@@ -30,9 +40,13 @@ def late_regret(run: SettingResults) -> np.ndarray:
     return (curves[:, -1] - earlier) / (rounds[-1] / 4)
 
 
-def late_excess(results: Results, algorithm: str, level: float | None) -> np.ndarray:
+def late_excess(results: Results, level: float | None) -> Estimate:
     runs = results.select("misspecified", misspecification=[level])
-    return late_regret(runs.only(algorithm=algorithm)) - late_regret(runs.only(algorithm="ucb1"))
+    return mean(late_regret(runs.only(algorithm="suplinucb")) - late_regret(runs.only(algorithm="ucb1")))
+
+
+def smooth_runs(results: Results, dx: int, dy: int) -> Results:
+    return results.select("lipschitz", n_dimensions=dx) if dy == 1 else results.select("action_dimensions")
 
 
 def draw_growth(ax: Axes, runs: Results, along: str, x_label: str, world: str) -> None:
@@ -49,76 +63,109 @@ def draw_growth(ax: Axes, runs: Results, along: str, x_label: str, world: str) -
 
 def analyse(results: Results, report: Report) -> None:
     caption = "Rewards linear in action features: mean pseudo-regret with 95% intervals. UCB1 ignores the features."
-    with report.figure("linear", caption, columns=2, size=(4.6, 4.2)) as axes:
-        with report.optional("The sweep of T"):
-            draw_growth(axes[0], results.select("linear"), "horizon", "T", "fresh features each round")
-        draw_growth(axes[1], results.select("actions"), "n_actions", "K", "a polytope's vertices")
+    with report.figure("linear", caption, columns=3, size=(3.9, 4)) as axes:
+        for ax, (case, along, symbol, world) in zip(
+            axes,
+            (
+                ("linear", "horizon", "T", "Fresh features"),
+                ("dimension", "n_features", "d", "Fresh features"),
+                ("actions", "n_actions", "K", "A polytope's vertices"),
+            ),
+            strict=True,
+        ):
+            with report.optional(f"The sweep of {symbol}"):
+                draw_growth(ax, results.select(case), along, symbol, world)
 
     caption = "The same polytope with linear rewards, and with rewards that no θ fits. Means with 95% bands."
     with report.figure("misspecified", caption, columns=2) as axes:
-        runs = results.select("misspecified")
+        runs = results.select("misspecified").with_legend({"linear": "a polytope"})
         for ax, level in zip(axes, runs.distinct("misspecification"), strict=False):
             plot_regret(runs.select(misspecification=level), ax, "pseudo_regret")
 
-    dimensions = results.distinct("n_dimensions")
     caption = "Smooth rewards: mean pseudo-regret with 95% intervals, at each paper's confidence constant and at α = 1."
-    with report.figure("zooming", caption, columns=max(len(dimensions), 1), size=(4.9, 4.3)) as axes:
-        runs = results.select("lipschitz")
-        for ax, d in zip(axes, dimensions, strict=True):
-            draw_growth(ax, runs.select(n_dimensions=d), "horizon", "T", f"lipschitz, {d}-dimensional contexts")
+    with report.figure("zooming", caption, columns=3, size=(4.2, 4.4)) as axes:
+        for ax, (dx, dy) in zip(axes, DIMENSIONS, strict=True):
+            with report.optional(f"The panel of dx = {dx} and dy = {dy}"):
+                draw_growth(ax, smooth_runs(results, dx, dy), "horizon", "T", f"dx = {dx}, dy = {dy}")
     linear_claims(results, report)
     nearest_neighbour_claims(results, report)
 
 
 def linear_claims(results: Results, report: Report) -> None:
-    for algorithm in ("suplinucb", "lints"):
-        name = display_name(algorithm)
-        with report.claim(f"With linear rewards, the regret of {name} grows as Õ(√T).", TUTORIAL, "linear") as claim:
-            found = Growth.of(results.select("linear", algorithm=algorithm), "horizon")
-            predicted = exponent(found.x, list(map(suplinucb_bound, results.select("linear", algorithm="suplinucb"))))
-            claim.note = f"The exponent of T. That of SupLinUCB's bound is {predicted:.3f}, and we allow 1/12 more."
-            claim.at_most(found.exponent(), predicted + EXPONENT_TOLERANCE)
+    def growth(case: str, along: str, algorithm: str) -> Growth:
+        return Growth.of(results.select(case, algorithm=algorithm), along)
 
-        statement = f"On a convex action set with linear rewards, the regret of {name} depends only weakly on K."
-        with report.claim(statement, TUTORIAL, "linear") as claim:
-            claim.note = "The exponent of the number of vertices, which should be nearer 0 than ½."
-            claim.at_most(Growth.of(results.select("actions", algorithm=algorithm), "n_actions").exponent(), WEAK)
+    with report.claim(
+        "SupLinUCB's regret grows with T no faster than its bound.", deck("linear_rate"), "linear"
+    ) as claim:
+        found = growth("linear", "horizon", "suplinucb")
+        predicted = exponent(found.x, list(map(suplinucb_bound, results.select("linear", algorithm="suplinucb"))))
+        grows_no_faster(claim, found.exponent(), predicted, "T", is_root=True)
+        claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
+        claim.control("uniform play", lambda: growth("linear", "horizon", "uniform").exponent())
 
-        statement = f"When no perfect θ exists, {name} is inconsistent: it goes on paying where UCB1 has learned."
-        with report.claim(statement, TUTORIAL, "misspecified") as claim:
-            levels = results.select("misspecified").distinct("misspecification")
-            linear, bent = (late_excess(results, algorithm, level) for level in (0, max(levels, default=None)))
-            claim.note = "Its regret a round in the last quarter less UCB1's, beyond the same with linear rewards."
-            claim.above(mean(bent - linear), 0)
+    with report.claim(
+        "SupLinUCB's regret grows with d no faster than √d.", deck("linear_dimension"), "linear"
+    ) as claim:
+        grows_no_faster(claim, growth("dimension", "n_features", "suplinucb").exponent(), 0.5, "d")
+        claim.note += " At one T, regret cannot pass that of uniform play, however it depends on d."
+        claim.control("uniform play", lambda: growth("dimension", "n_features", "uniform").exponent())
+
+    def excess_rise(algorithm: str) -> Estimate:
+        own, ucb1 = (growth("actions", "n_actions", name).samples[:, :, 0] for name in (algorithm, "ucb1"))
+        return mean((own[:, -1] - own[:, 0]) / np.mean(ucb1[:, -1] - ucb1[:, 0]))
+
+    statement = "As a polytope gains vertices, a linear learner's regret rises by at most a tenth as much as UCB1's."
+    with report.claim(statement, deck("linear_actions"), "linear") as claim:
+        claim.note = "The rise from the least K to the greatest, for linear Thompson sampling, over that for UCB1."
+        claim.at_most(excess_rise("lints"), WEAK)
+        claim.control("uniform play", lambda: excess_rise("uniform"))
+
+    statement = "When no θ fits, SupLinUCB goes on paying where UCB1 has learned."
+    with report.claim(statement, deck("linear_misspecified"), "misspecified") as claim:
+        claim.note = "Its regret per round in the last quarter of the run, less UCB1's."
+        claim.above(
+            late_excess(results, max(results.select("misspecified").distinct("misspecification"), default=None)),
+            STILL_PAYING,
+        )
+        claim.control("the same with linear rewards", lambda: late_excess(results, 0))
 
 
 def nearest_neighbour_claims(results: Results, report: Report) -> None:
-    def zooming(d: int, alpha: float | str) -> Growth:
-        return Growth.of(results.select("lipschitz", algorithm="zooming", n_dimensions=d, alpha=[alpha]), "horizon")
+    def growth(dx: int, dy: int, algorithm: str, alpha: object = None) -> Growth:
+        return Growth.of(smooth_runs(results, dx, dy).select(algorithm=algorithm, alpha=[alpha]), "horizon")
 
-    alphas: dict[float | str, str] = {"default": "the paper's α", 1.0: "α = 1"}
-    for d, (alpha, how) in itertools.product(DIMENSIONS, alphas.items()):
-        statement = f"Zooming's regret grows as Õ(T^(1 − 1/(2 + dx + dy))), for dx = {d} and dy = 1, with {how}."
-        with report.claim(statement, TUTORIAL, "zooming") as claim:
-            found = zooming(d, alpha)
-            # The paper's log factor comes from its α, so a fixed α is allowed none.
-            predicted = exponent(found.x, found.x ** (1 - 1 / (3 + d)) * (np.log(found.x) if alpha == "default" else 1))
-            claim.note = f"The exponent of T. The bound's is {predicted:.3f}, and we allow 1/12 more."
-            claim.at_most(found.exponent(), predicted + EXPONENT_TOLERANCE)
-            claim.vacuous_beyond(round(predicted + EXPONENT_TOLERANCE, 2), 1)
+    for dx, dy in DIMENSIONS:
+        statement = f"With dx = {dx}, dy = {dy} and the paper's α, zooming's regret grows no faster than the bound."
+        with report.claim(
+            statement, deck("lipschitz_rate" if dx == dy else "lipschitz_dimensions"), "zooming"
+        ) as claim:
+            found = growth(dx, dy, "zooming", "default")
+            predicted = exponent(found.x, found.x ** (1 - 1 / (2 + dx + dy)) * np.log(found.x))
+            grows_no_faster(claim, found.exponent(), predicted, "T")
+            if predicted + EXPONENT_TOLERANCE >= NEARLY_LINEAR:
+                claim.verdict, claim.note = (
+                    "vacuous",
+                    f"{claim.note} With its logarithm, it is all but linear at these sizes.",
+                )
+            claim.control("uniform play", lambda: growth(dx, dy, "uniform").exponent())  # noqa: B023
 
-    with report.claim("Zooming's regret grows faster with T in more dimensions.", TUTORIAL, "zooming") as claim:
-        slopes = [zooming(d, 1.0).exponent() for d in DIMENSIONS]
-        listed = ", ".join(f"{slope.value:.2f}" for slope in slopes)
-        claim.note = (
-            f"The exponent at the largest dx less that at the smallest, with α = 1. In order, they are {listed}."
-        )
-        claim.above(slopes[-1].minus(slopes[0]), 0)
+    def longest(algorithm: str, alpha: object) -> SettingResults:
+        runs = smooth_runs(results, 1, 1).select(algorithm=algorithm, alpha=[alpha])
+        return max(runs, key=lambda run: run.facts["horizon"])
 
-    statement = "Starting coarse and zooming in on what looks good beats a uniform partition."
-    with report.claim(statement, "This study, after the tutorial's remark", "zooming") as claim:
-        runs = results.select("lipschitz", alpha=1.0, n_dimensions=DIMENSIONS[0])
-        longest = max(runs, key=lambda run: run.facts["horizon"]).labels.get("horizon")
-        fixed, zoomed = (runs.only(algorithm=name, horizon=[longest]) for name in ("uniform_partition", "zooming"))
-        claim.note = "The partition's regret less zooming's, at α = 1, the fewest dimensions and the longest horizon."
-        claim.above(paired_difference(fixed, zoomed, "pseudo_regret"), 0)
+    def share_of_uniform(algorithm: str, alpha: object) -> Estimate:
+        return mean(late_regret(longest(algorithm, alpha)) / late_regret(longest("uniform", None)))
+
+    with report.claim(
+        "Late in a run, zooming has at most half the regret of uniform play.", deck("zooming"), "zooming"
+    ) as claim:
+        claim.note = "The ratio over the last quarter of the longest run, with dx = dy = 1."
+        claim.setting = "α = 1, which is far below the theorem's"
+        claim.at_most(share_of_uniform("zooming", 1.0), 0.5)
+        claim.control("uniform play", lambda: share_of_uniform("uniform", None))
+
+    statement = "With 16 actions and one broad peak, a uniform partition has less regret than zooming."
+    with report.claim(statement, THIS_STUDY, "zooming") as claim:
+        claim.note = "Zooming's regret less the partition's, at α = 1, dx = dy = 1 and the longest horizon."
+        claim.above(paired_difference(longest("zooming", 1.0), longest("uniform_partition", 1.0), "pseudo_regret"), 0)

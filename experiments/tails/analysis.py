@@ -6,11 +6,12 @@ import math
 import pandas as pd
 
 from bandit_lab import Report, Results, plot_quantiles, plot_tail
-from bandit_lab.analysis import SettingResults, exp4p_guarantee, paired_difference
-from bandit_lab.analysis.conventions import EXP4P_PAPER, THIS_STUDY
+from bandit_lab.analysis import SettingResults, display_name, exp4p_guarantee, paired_difference
+from bandit_lab.analysis.conventions import THIS_STUDY, deck, in_words
 from bandit_lab.stats import Estimate, quantile, share
 
 DELTAS = (0.5, 0.05, 0.01, 0.001, 0.0001)
+WHY_NEGATIVE = "Regret is below 0 where a learner follows the switch, which no fixed policy can."
 
 
 def guarantee(results: Results, delta: float | None = None) -> float:
@@ -25,12 +26,15 @@ def share_above(setting: SettingResults, bound: float) -> Estimate:
 
 
 def analyse(results: Results, report: Report) -> None:
+    results = in_words(results)
     cases = {case: results.select(case) for case in results.distinct("case")}
     caption = "The share of runs whose regret reaches x, with pointwise 95% bands."
-    with report.figure("tail", caption, size=(7.2, 4)) as (ax,):
+    with report.figure("tail", caption, size=(7.2, 4.6)) as (ax,):
         plot_tail(results.select("switching"), ax, guarantee=guarantee(results.select("switching")))
-        ax.legend(loc="upper right")
-        ax.set_title(f"{ax.get_title()}; {describe(results.select('switching'))}")
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3)
+        ax.set_title(f"{ax.get_title()}; {describe(results.select('switching'))}\n{WHY_NEGATIVE}")
+    with report.optional("The finding"):
+        report.finding(finding(results.select("switching")), "tail")
 
     titles = {case: describe(runs) for case, runs in cases.items()}
     with report.figure("tails_by_world", caption, columns=len(cases), size=(4.2, 4)) as axes:
@@ -59,6 +63,18 @@ def analyse(results: Results, report: Report) -> None:
     claims(results, report)
 
 
+def finding(runs: Results) -> str:
+    def percent(algorithm: str) -> str:
+        above = share_above(runs.only(algorithm=algorithm), guarantee(runs)).value
+        return f"{above:.0%}" if above else "none"
+
+    return (
+        f"In a simulated world whose best action switches, Exp4 breaks Exp4.P's bound on regret in {percent('exp4')} "
+        f"of {len(runs.only(algorithm='exp4').trials):,} runs, and Exp4.P in {percent('exp4p')}. "
+        f"Without its confidence bonus, Exp4.P breaks it in {percent('exp4p_no_bonus')}."
+    )
+
+
 def describe(runs: Results) -> str:
     run = next(iter(runs))
     settings = (
@@ -68,25 +84,46 @@ def describe(runs: Results) -> str:
 
 
 def claims(results: Results, report: Report) -> None:
-    statement = "Theorem: with the uniform expert, Exp4.P exceeds 6√(KT ln(N/δ)) with probability at most δ."
-    with report.claim(statement, EXP4P_PAPER, "tails_by_world") as claim:
+    def on_switching(algorithm: str) -> Estimate:
+        return share_above(results.only("switching", algorithm=algorithm), guarantee(results.select("switching")))
+
+    statement = "With the uniform expert, Exp4.P exceeds the bound in at most a share δ of runs."
+    with report.claim(statement, deck("exp4p_theorem"), "tails_by_world") as claim:
         runs = results.select(algorithm="exp4p_uniform")
         worst = max(runs, key=lambda run: share_above(run, exp4p_guarantee(run)).value)
-        claim.note = "Share of runs above it, in the worst of the simulated worlds."
+        claim.note = "The share in the worst of three simulated worlds."
         claim.at_most(share_above(worst, exp4p_guarantee(worst)), worst.parameters("algorithm").get("delta", 0.05))
         # Where ln(N/δ) > KT, which the theorem excludes, the bound exceeds T too.
         claim.vacuous_beyond(exp4p_guarantee(worst), worst.facts["horizon"])
+        claim.control("Exp4", lambda: on_switching("exp4"))
 
-    for name, statement in (
-        ("exp4", "Exp4 has no such guarantee: on switching it exceeds that bound in more than a share δ of runs."),
-        ("exp4p", "On switching, Exp4.P keeps to the bound even without the uniform expert."),
+    for statement, source, algorithm, control in (
+        (
+            "Where the best action switches, it does so even without the uniform expert.",
+            deck("exp4p_theorem"),
+            "exp4p",
+            "exp4",
+        ),
+        (
+            "Where the best action switches, Exp4 exceeds Exp4.P's bound in more than a share δ of runs.",
+            deck("exp4_tail"),
+            "exp4",
+            "exp4p",
+        ),
+        (
+            "The bonus is what keeps Exp4.P to its bound: without it, more than a share δ of runs exceed it.",
+            THIS_STUDY,
+            "exp4p_no_bonus",
+            "exp4p",
+        ),
     ):
-        with report.claim(statement, EXP4P_PAPER, "tail") as claim:
-            run, bound = results.only("switching", algorithm=name), guarantee(results.select("switching"))
-            delta = results.only("switching", algorithm="exp4p").parameters("algorithm")["delta"]
-            claim.note = f"Share of runs above {bound:,.0f}."
-            (claim.above if name == "exp4" else claim.at_most)(share_above(run, bound), delta)
-            claim.vacuous_beyond(bound, run.facts["horizon"])
+        with report.claim(statement, source, "tail") as claim:
+            exp4p, bound = results.only("switching", algorithm="exp4p"), guarantee(results.select("switching"))
+            claim.note = f"The share of simulated runs above {bound:,.0f}."
+            rule = claim.at_most if algorithm == "exp4p" else claim.above
+            rule(on_switching(algorithm), exp4p.parameters("algorithm")["delta"])
+            claim.vacuous_beyond(bound, exp4p.facts["horizon"])
+            claim.control(display_name(control), functools.partial(on_switching, control))
 
     statement = "The guarantee has a price: with a small gap, Exp4's mean regret is below Exp4.P's."
     with report.claim(statement, THIS_STUDY, "tails_by_world") as claim:
@@ -94,7 +131,7 @@ def claims(results: Results, report: Report) -> None:
         claim.note = "Exp4.P's mean regret less Exp4's."
         claim.above(paired_difference(exp4p, exp4, "regret"), 0)
 
-    with report.claim("In that same world, Exp4's 99% point is above Exp4.P's.", THIS_STUDY, "quantiles") as claim:
+    with report.claim("With that small gap, Exp4's 99% point is above Exp4.P's.", THIS_STUDY, "quantiles") as claim:
         high, low = (
             quantile(results.only("small_gap", algorithm=name).trials["regret"], 0.99) for name in ("exp4", "exp4p")
         )

@@ -1,5 +1,6 @@
 """VE's regret to a whole infinite class, its two parts, and Sauer's lemma."""
 
+import functools
 import math
 
 import numpy as np
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 
 from bandit_lab import Report, Results
 from bandit_lab.analysis import Growth, NoTrials, algorithm_style, legend_below, log_axes, spare_style
-from bandit_lab.analysis.conventions import EXP4P_PAPER, EXPONENT_TOLERANCE
+from bandit_lab.analysis.conventions import EXPONENT_TOLERANCE, deck, grows_no_faster
 from bandit_lab.stats import Estimate, exponent, mean, share
 
 FAMILIES = ("thresholds", "intervals")
@@ -42,7 +43,7 @@ def by_tau(results: Results) -> pd.DataFrame:
 
 def analyse(results: Results, report: Report) -> None:
     caption = "VE's mean regret to the best policy in hindsight of the whole infinite class, with 95% intervals."
-    with report.figure("ve", caption, columns=3, size=(4.3, 4.2)) as axes:
+    with report.figure("ve", caption, columns=3, size=(3.7, 4)) as axes:
         for ax, family in zip(axes, FAMILIES, strict=False):
             with report.optional(f"VE over {family}"):
                 draw_against_horizon(ax, runs(results, family), family)
@@ -88,39 +89,76 @@ def draw_against_tau(ax: Axes, rows: pd.DataFrame) -> None:
 
 def claims(results: Results, report: Report) -> None:
     reason = "It is arithmetic: ln N is infinite, and Exp4.P cannot even list the class."
-    report.untestable("With infinitely many policies, Exp4.P's bound says nothing.", EXP4P_PAPER, reason)
+    report.untestable("The bound has ln N in it.", deck("infinite_class"), reason)
     for family in FAMILIES:
-        statement = f"Over {family}, VE exceeds 9√(2T(d ln(eT/d) + ln(2/δ))) with probability at most δ."
-        with report.claim(statement, EXP4P_PAPER, "ve") as claim:
-            rows = longest(runs(results, family))
-            claim.note = f"Share of runs above it at the longest horizon. Mean regret is {rows['regret'].mean():,.0f}."
-            claim.at_most(share(rows["regret"] > rows["bound"]), rows["delta"].max())
-            claim.vacuous_beyond(rows["bound"].max(), rows["rounds"].max())
+        whole_class_claims(results, family, report)
+    part_claims(results, report)
 
-    with report.claim("VE's regret grows as Õ(√T).", EXP4P_PAPER, "ve") as claim:
-        rows = runs(results, "thresholds")
+    def largest_count(fewer_dimensions: int) -> Estimate:
+        rows = results.measurements("sauer")
+        rows = rows.assign(d=rows["d"] - fewer_dimensions).query("d > 0")
+        return Estimate.exact((rows["labellings"] / (math.e * rows["n"] / rows["d"]) ** rows["d"]).max())
+
+    with report.claim("Thresholds and intervals keep to that count.", deck("sauer"), "sauer") as claim:
+        claim.note = "The largest count / bound, counted by brute force."
+        claim.at_most(largest_count(0), 1)
+        claim.control("the bound of one dimension fewer", lambda: largest_count(1))
+
+    def growth_of_kept(family: str) -> Estimate:
+        return growth(runs(results, family), "tau", "representatives").exponent()
+
+    with report.claim("Over intervals, where d = 2, it keeps of order τ² policies.", deck("ve_inefficient")) as claim:
+        claim.note = f"The exponent of τ. It kept up to {runs(results, 'intervals')['representatives'].max():,.0f}."
+        claim.at_least(growth_of_kept("intervals"), round(2 - EXPONENT_TOLERANCE, 3))
+        claim.control("VE over thresholds", lambda: growth_of_kept("thresholds"))
+
+
+def whole_class_claims(results: Results, family: str, report: Report) -> None:
+    statement = f"Over {family}, VE exceeds 9√(2T(d ln(eT/d) + ln(2/δ))) in at most a share δ of runs."
+    with report.claim(statement, deck("ve_rate"), "ve") as claim:
+        rows = longest(runs(results, family))
+        claim.note = f"The share at the longest horizon. Mean regret is {rows['regret'].mean():,.0f}."
+        claim.at_most(share(rows["regret"] > rows["bound"]), rows["delta"].max())
+        claim.vacuous_beyond(rows["bound"].max(), rows["rounds"].max())
+        claim.control("uniform play", lambda: share(rows["regret_of_uniform"] > rows["bound"]))
+
+    with report.claim(f"Over {family}, its regret grows no faster than that bound.", deck("ve_rate"), "ve") as claim:
+        rows = runs(results, family)
         found = growth(rows, "rounds", "regret")
-        predicted = exponent(found.x, rows.groupby("rounds")["bound"].first())
-        claim.note = (
-            f"The exponent of T over thresholds, at one gap. The bound's is {predicted:.3f}; we allow 1/12 more."
+        grows_no_faster(claim, found.exponent(), exponent(found.x, rows.groupby("rounds")["bound"].first()), "T", True)
+        # A bound that is above T at every size says nothing of how regret grows between them.
+        claim.vacuous_beyond(rows["bound"].max(), rows["rounds"].max())
+        claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
+        claim.control("uniform play", lambda: growth(rows, "rounds", "regret_of_uniform").exponent())
+
+
+def part_claims(results: Results, report: Report) -> None:
+    def largest_ratio(rows: pd.DataFrame, measure: str, bound: pd.Series | float) -> Estimate:
+        return max(mean(ratios) for _, ratios in (rows[measure] / bound).groupby(rows["tau"].to_numpy()))
+
+    statement = "Its mean regret to them is at most τ + 6√(2T ln(2(eτ/d)^d/δ))."
+    with report.claim(statement, deck("ve_to_kept"), "ve") as claim:
+        rows = by_tau(results)
+        t, d, tau = rows["rounds"], rows["d"], rows["tau"]
+        bound = tau + 6 * np.sqrt(2 * t * (d * np.log(np.e * tau / d) + np.log(2 / rows["delta"])))
+        claim.note = "Mean regret over that bound, at the τ where it is largest."
+        claim.at_most(largest_ratio(rows, "regret_to_kept", bound), 1)
+        claim.vacuous_beyond(bound.min(), t.max())
+        uniform = rows.assign(uniform=rows["regret_of_uniform"] - rows["regret_of_kept"])
+        claim.control("uniform play", functools.partial(largest_ratio, uniform, "uniform", bound))
+
+    with report.claim("On average it trails by at most (T/τ) d ln T.", deck("kept_to_class"), "ve") as claim:
+        rows = by_tau(results)
+        bound = rows["rounds"] / rows["tau"] * rows["d"] * np.log(rows["rounds"])
+        claim.note = "The mean shortfall over that bound, at the τ where it is largest."
+        claim.at_most(largest_ratio(rows, "regret_of_kept", bound), 1)
+        claim.vacuous_beyond(bound.min(), rows["rounds"].max())
+        claim.control(
+            "a class that stays as it was at the least τ", lambda: largest_ratio(rows, "regret_of_kept", bound.min())
         )
-        claim.at_most(found.exponent(), predicted + EXPONENT_TOLERANCE)
 
-    parts = (
-        ("regret_to_kept", "VE's regret to Π′ is at most about τ + √(Td ln τ).", "τ + 6√(2T ln(2(eτ/d)^d/δ))"),
-        ("regret_of_kept", "The regret of Π′ to Π is at most about (T/τ) d ln T.", "that formula"),
-    )
-    for measure, statement, formula in parts:
-        with report.claim(statement, EXP4P_PAPER, "ve") as claim:
-            rows = by_tau(results)
-            t, d, tau = rows["rounds"], rows["d"], rows["tau"]
-            confidence = d * np.log(np.e * tau / d) + np.log(2 / rows["delta"])
-            bound = tau + 6 * np.sqrt(2 * t * confidence) if measure == "regret_to_kept" else t / tau * d * np.log(t)
-            claim.note = f"Mean regret over {formula}, at the τ where that is largest."
-            claim.at_most(max(mean(ratios) for _, ratios in (rows[measure] / bound).groupby(tau.to_numpy())), 1)
-            claim.vacuous_beyond(bound.min(), t.max())
-
-    with report.claim("A τ of order √(Td ln(1/δ)) is about the best trade-off.", EXP4P_PAPER, "ve") as claim:
+    statement = f"At the paper's τ, regret is within {ABOUT_BEST} times that at the best τ."
+    with report.claim(statement, deck("ve_length"), "ve") as claim:
         found, own = growth(by_tau(results), "tau", "regret"), longest(runs(results, "thresholds"))["tau"].iloc[0]
         regrets = dict(zip(found.x, found.worst(), strict=True))
         if own not in regrets:
@@ -128,15 +166,4 @@ def claims(results: Results, report: Report) -> None:
         best = min(regrets, key=lambda tau: regrets[tau].value)
         claim.note = f"Regret at the paper's τ = {own:,.0f}, less {ABOUT_BEST} times that at the best τ = {best:,.0f}."
         claim.at_most(regrets[own].minus(regrets[best].scaled(ABOUT_BEST)), 0)
-
-    with report.claim("Sauer's lemma: n contexts have at most (en/d)^d labellings.", EXP4P_PAPER, "sauer") as claim:
-        rows = results.measurements("sauer")
-        claim.note = "The largest count / bound, counted by brute force."
-        claim.at_most(Estimate.exact((rows["labellings"] / (math.e * rows["n"] / rows["d"]) ** rows["d"]).max()), 1)
-
-    with report.claim("VE is still inefficient: it keeps of order τ^d policies.", EXP4P_PAPER) as claim:
-        kept = runs(results, "intervals")
-        claim.note = (
-            f"The exponent of τ for intervals, where d = 2. It kept up to {kept['representatives'].max():,.0f}."
-        )
-        claim.within(growth(kept, "tau", "representatives").exponent(), 2 - EXPONENT_TOLERANCE, 2 + EXPONENT_TOLERANCE)
+        claim.control(f"τ = {min(regrets):,.0f}", lambda: regrets[min(regrets)].minus(regrets[best].scaled(ABOUT_BEST)))

@@ -41,7 +41,7 @@ def against_class(seed: int, environment: Environment, algorithm: LearnerFactory
     best, best_kept = best_gain(family, x, gains, x), best_gain(family, x, gains, sample)
     row = {"rounds": horizon, "d": family.vc_dimension, "delta": algorithm.parameters.get("delta", 0.05)}
     row |= {"regret": best - earned, "regret_to_kept": best_kept - earned, "regret_of_kept": best - best_kept}
-    return [built.measures() | row]
+    return [built.measures() | row | {"regret_of_uniform": best - float(gains.sum()) / 2}]
 
 
 def labellings(seed: int, family: str, sizes: list[int]) -> list[dict[str, Any]]:

@@ -38,7 +38,7 @@ def test_evaluate_refuses_an_environment_that_is_no_log(tmp_path):
         run(tmp_path, "experiment=evaluate", "environment=switching")
 
 
-@pytest.mark.parametrize(("study", "untestable"), [("ope", 0), ("reductions", 1), ("missing_propensities", 2)])
+@pytest.mark.parametrize(("study", "untestable"), [("ope", 0), ("reductions", 2), ("missing_propensities", 1)])
 def test_a_study_measures_every_claim_that_can_be(study, untestable, tmp_path):
     assert "left out" not in run(tmp_path, f"experiment={study}", "size=quick")
     claims = pd.read_csv(tmp_path / "claims.csv")

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp", "rough_figures")
 STUDIES = compose("experiment=all")["studies"]
 TINY = {
     "deep_tails": ["seeds=4", "horizon=8", "deep_tails={down_to:0.01,plain_trials:40,chains:8,samples:4,redraws:0}"],
+    "ectr_sensitivity": ["horizon=600"],
     "bakeoff": ["cases.uci.measure.datasets=[glass,ecoli]", "horizon=12"],
     "decisions": ["cases.no_effect.measure.rows=400", "cases.planned.measure.place=0"],
     "open_bandit": ["horizon=1500"],

@@ -1,0 +1,41 @@
+"""The statements of the two slide decks that the studies check, and the slips on their slides."""
+
+import functools
+from typing import Any, NamedTuple
+
+import yaml
+
+from bandit_lab.core.paths import EXPERIMENTS
+from bandit_lab.errors import require_choice
+
+
+class Statement(NamedTuple):
+    key: str
+    text: str
+    slide: str
+    source: str
+
+
+@functools.cache
+def _catalogue() -> dict[str, Any]:
+    return yaml.safe_load((EXPERIMENTS / "decks.yaml").read_text(encoding="utf-8"))
+
+
+def _statement(key: str, entry: dict[str, str]) -> Statement:
+    citations = {name: citation for name, citation in _catalogue()["decks"].items() if name in entry}
+    slides = "; ".join(f"{name}: “{entry[name]}”" for name in citations)
+    return Statement(key, entry["says"], slides, "; ".join(citations.values()))
+
+
+def statements() -> list[Statement]:
+    return [_statement(key, entry) for key, entry in _catalogue()["statements"].items()]
+
+
+def errata() -> list[Statement]:
+    return [_statement("", entry) for entry in _catalogue()["errata"]]
+
+
+def deck(key: str) -> Statement:
+    """The statement of this key, to give `report.claim` as the source of a check."""
+    require_choice("statement", key, _catalogue()["statements"])
+    return _statement(key, _catalogue()["statements"][key])
