@@ -4,10 +4,16 @@ ARGS ?=
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: experiments quick verify test lint bench notebook notebook-outputs
+.PHONY: experiments replicate quick verify test lint bench notebook notebook-outputs
 
 experiments: .venv/base
 	$(BIN)/bandit-lab experiment=all $(ARGS)
+
+# The ledger marks as unsettled each verdict that these other seeds change.
+replicate: .venv/base
+	$(BIN)/bandit-lab experiment=all first_seed=2000000 out=runs/replication
+	cp runs/replication/checks.csv results/replication.csv
+	$(BIN)/bandit-lab experiment=all
 
 quick: .venv/base
 	$(BIN)/bandit-lab experiment=all 'studies=[bad_ideas,tails,ectr]' size=quick $(ARGS)

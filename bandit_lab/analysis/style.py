@@ -27,7 +27,7 @@ _DASH_DOT_DOT = (0, (5, 1.5, 1, 1.5, 1, 1.5))
 _STYLES = {
     "exp4p": ("Exp4.P", "#0072B2", "-", "o"),
     "exp4p_uniform": ("Exp4.P + uniform expert", "#56B4E9", _DASH_DOT_DOT, "h"),
-    "exp4p_no_bonus": ("Exp4.P without its bonus", "#222222", ":", "d"),
+    "exp4p_no_bonus": ("Exp4.P without its bonus", "#009E73", "-.", "d"),
     "exp4": ("Exp4", "#D55E00", "--", "s"),
     "exp4_ix": ("Exp4-IX", "#7B3294", "-.", "X"),
     "exp3p": ("Exp3.P", "#4477AA", ":", "<"),

@@ -126,7 +126,12 @@ def exponent(x: ArrayLike, y: ArrayLike) -> float:
         >>> round(exponent([100, 10_000], [10, 100]), 6)
         0.5
     """
-    return float(np.polyfit(np.log(np.asarray(x, float)), np.log(np.maximum(np.asarray(y, float), 1e-12)), 1)[0])
+    return float(_slopes(x, y))
+
+
+def _slopes(x: ArrayLike, y: ArrayLike) -> np.ndarray:
+    """One for each column of `y`."""
+    return np.polyfit(np.log(np.asarray(x, float)), np.log(np.maximum(np.asarray(y, float), 1e-12)), 1)[0]
 
 
 def worst_case_exponent(x: ArrayLike, samples: np.ndarray, resamples: int = 1000) -> Estimate:
@@ -146,5 +151,5 @@ def worst_case_exponent(x: ArrayLike, samples: np.ndarray, resamples: int = 1000
     """
     rng = np.random.default_rng(0)
     draws = (samples[rng.integers(len(samples), size=len(samples))] for _ in range(resamples))
-    low, high = np.quantile([exponent(x, draw.mean(axis=0).max(axis=1)) for draw in draws], [TAIL, 1 - TAIL])
+    low, high = np.quantile(_slopes(x, np.array([draw.mean(axis=0).max(axis=1) for draw in draws]).T), [TAIL, 1 - TAIL])
     return Estimate(exponent(x, samples.mean(axis=0).max(axis=1)), float(low), float(high))

@@ -27,4 +27,4 @@ studies:
 fitted_studies: [open_bandit, ope, reductions, missing_propensities, decisions]
 
 # These start first, so that no core is left waiting for one of them at the end.
-slow_studies: [ectr_sensitivity, decisions, deep_tails, ectr, bakeoff, rates]
+slow_studies: [ectr_sensitivity, decisions, deep_tails, ectr, bakeoff, rates, structure, stress, regret, classics]

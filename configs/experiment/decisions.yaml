@@ -13,7 +13,7 @@ cases:
       measure.scenario: [independent_rows, returning_users, ramp_up, thompson_sampled, noise_features, revenue, revenue_96_to_4]
   daily_looks:
     measure: {_target_: bandit_lab.experiments.decisions.measure.daily_looks, rows: 7000}
-    seeds: 50
+    seeds: 40
   # These lifts give Welch's test a power of about a half, where a loss of power shows most.
   clicks:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: independent_rows, rows: 4000, lift: 0.02}
@@ -21,7 +21,7 @@ cases:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: revenue, rows: 4000, lift: 0.06}
   one_best:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: noise_features, rows: 4000, lift: 0.03}
-    seeds: 50
+    seeds: 40
   two_segments:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: two_segments, rows: 4000, lift: 0.1}
     seeds: 40

@@ -15,7 +15,7 @@ deep_tails:
 
 # A seed is an independent run of the whole search.
 every_case:
-  seeds: 6
+  seeds: 8
   checkpoints: 50
   horizon: 10000
 
@@ -30,11 +30,7 @@ cases:
     algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-2}}
     seeds: 4
     deep_tails: {down_to: 1.0e-2, chains: 32, redraws: 3, plain_trials: 2000}
-  delta_4:
-    environment: *switching
-    algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-4}}
-    seeds: 4
-    deep_tails: {down_to: 1.0e-4, chains: 32, redraws: 3, plain_trials: 2000}
+  delta_4: false
   delta_6: false
   delta_8:
     environment: *switching
@@ -65,7 +61,10 @@ sizes:
         algorithm: {exp4_ix: exp4_ix, exp4p_no_bonus: {name: exp4p, bonus: 0}}
         deep_tails: &thorough {chains: 96, redraws: 4, plain_trials: 5000}
       delta_2: {seeds: 16, deep_tails: *thorough}
-      delta_4: {seeds: 16, deep_tails: *thorough}
+      delta_4:
+        environment: *switching
+        algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-4}}
+        deep_tails: {down_to: 1.0e-4}
       delta_6:
         environment: *switching
         algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-6}}

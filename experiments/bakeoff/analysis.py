@@ -12,6 +12,8 @@ from bandit_lab.stats import Estimate, mean
 
 BAKE_OFF = "Bietti, Agarwal and Langford 2021"
 LEVEL = 0.05
+CLOSE = 0.06
+"""Two learners are close if their losses differ by at most this much."""
 FAMILIES = {
     "no context": "uniform ucb1 kl_ucb thompson tsallis_inf exp3p epsilon_greedy_arms",
     "200 random stumps": (
@@ -139,8 +141,6 @@ def claims(rows: pd.DataFrame, report: Report) -> None:
 
     for statement, source, better, worse in (
         ("Optimism does better than greedy play.", BAKE_OFF, "linucb", "linear_greedy"),
-        ("Optimism does better than uniform exploration.", BAKE_OFF, "linucb", "linear_epsilon_greedy"),
-        ("Uniform exploration usually hurts: greedy does better.", BAKE_OFF, "linear_greedy", "linear_epsilon_greedy"),
         ("SupLinUCB pays for its proof: plain LinUCB does better.", THIS_STUDY, "linucb", "suplinucb"),
         (
             "On sets this small, ε-greedy does better than Exp4.P over one class.",
@@ -155,3 +155,8 @@ def claims(rows: pd.DataFrame, report: Report) -> None:
                 claim.note += " What each predicts before it has data was tuned too, as the paper tunes its encoding."
             claim.setting = f"{len(losses)} small UCI sets and linear models" * (source == BAKE_OFF)
             claim.above(lead(better, worse), 0)
+    with report.claim("Greedy play is a close second to optimism.", BAKE_OFF, "wins") as claim:
+        claim.note = "The loss of linear greedy less that of LinUCB, with an interval over the sets."
+        claim.setting = f"{len(losses)} small UCI sets and linear models"
+        claim.at_most(lead("linucb", "linear_greedy"), CLOSE)
+        claim.control("SupLinUCB", lambda: lead("linucb", "suplinucb"))

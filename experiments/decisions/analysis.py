@@ -80,9 +80,9 @@ def false_winner_claims(named: dict[str, pd.DataFrame], report: Report) -> None:
     pooled = pd.concat(named.values())
     worst = {method: max(named, key=lambda scenario: named[scenario][method].mean()) for method in pooled}
     report.finding(
-        f"In {len(pooled):,} simulated A/B tests with no effect, `evaluate` names a winner in "
-        f"{pooled['recommend'].mean():.0%}. A t-test names one in {pooled['welch'].mean():.0%} of them, and with "
-        f"{worst['welch']} in {named[worst['welch']]['welch'].mean():.0%}.",
+        f"In {len(pooled):,} simulated A/B tests with no effect, our evaluation names a winner in "
+        f"{pooled['recommend'].mean():.0%}. Where the test has {worst['welch']}, a t-test names one in "
+        f"{named[worst['welch']]['welch'].mean():.0%}.",
         "rates",
     )
     with report.claim("With no effect, at most 5% of tests name a winner.", THIS_STUDY, "rates") as claim:

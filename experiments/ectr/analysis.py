@@ -85,7 +85,7 @@ def analyse(results: Results, report: Report) -> None:
             draw_values(results, bucket, above)
             with report.optional(f"The panel of {bucket} leads"):
                 draw_leads(results, bucket, below)
-        axes[0].legend()
+        axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center")
 
     ours = pd.DataFrame(OURS.items(), columns=["left open by the paper", "our choice"])
     report.table("our_settings", ours, "The study's defaults, fixed before it was first run.")

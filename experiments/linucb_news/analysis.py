@@ -48,7 +48,7 @@ def draw_learner(ax: Axes, name: str, rows: pd.DataFrame, visits: float, place: 
     errors = [rows["ectr"] - rows["low"], rows["high"] - rows["ectr"]]
     ax.errorbar(rows["learning"] * visits, rows["ectr"], errors, elinewidth=0.6, label=display_name(name), **style)
     if name in PUBLISHED["deployment"]:
-        style |= {"linestyle": ":", "markerfacecolor": "white", "label": "the same, as published"}
+        style |= {"linestyle": ":", "markerfacecolor": "white", "label": f"{display_name(name)}, published"}
         ax.plot([36e6 * each for each in FRACTIONS], PUBLISHED["deployment"][name], **style)
 
 

@@ -85,11 +85,11 @@ def draw_bound(ax: Axes, covered: pd.DataFrame) -> None:
             own["bound"], own["expected_error"].abs(), linestyle="", markersize=3, **series_style(f"τ = {tau:g}", place)
         )
     if len(covered):
-        ends = [covered["bound"].min(), covered["bound"].max()]
+        ends = [0, covered["bound"].max()]
         ax.plot(ends, ends, color="black", linewidth=1, label="the bound")
         ax.set(
-            xscale="log",
-            yscale="log",
+            ylim=(-0.01, 0.4),
+            xlim=(0, None),
             xlabel="√reg(p̂)/τ",
             ylabel="size of the exact bias",
             title="Where p ≥ τ, for each fitted p̂ (simulated)",
@@ -98,9 +98,9 @@ def draw_bound(ax: Axes, covered: pd.DataFrame) -> None:
 
 
 def policies(rows: pd.DataFrame, report: Report, case: str, logger: str) -> None:
-    rows = rows[rows["policy"] != "shuffled"]
+    rows = rows[rows["policy"] != "shuffled"].eval("covered = low <= truth <= high")
     groups, figure = rows.groupby(["dataset", "tau", "policy", "estimator"], sort=False), f"policies_{case}"
-    table = groups[["value", "low", "high", "truth"]].mean().reset_index()
+    table = groups[["value", "low", "high", "truth", "covered"]].mean().reset_index()
     caption = (
         f"Real data logged by {logger}: estimates with a learned p̂, their 95% intervals and the truth, averaged over "
         "seeds. Learned and random keep to actions with p̂ ≥ τ; naive uses no weights and may choose any action."

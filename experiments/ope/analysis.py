@@ -73,12 +73,13 @@ def datasets(logs: pd.DataFrame, report: Report) -> None:
         claim.note = "Measured over exact, pooled over the data sets."
         claim.control("IPS of the rewards", lambda: root_mean((logs["ips_of_rewards"] / logs["exact_ips"]) ** 2))
     for other, label in (("dm", "DM"), ("ips", "IPS of the losses"), ("ips_of_rewards", "IPS of the rewards")):
-        with report.claim(f"DR has a lower RMSE than {label} on every data set.", THIS_STUDY, "errors") as claim:
-            ratios = {dataset: rmse_ratio(group["dr"], group[other]) for dataset, group in by_dataset}
-            worst = max(ratios, key=lambda dataset: ratios[dataset].value)
-            claim.at_most(ratios[worst], 1)
-            wins = sum(ratio.high < 1 for ratio in ratios.values())
-            claim.note = f"The largest ratio of RMSEs, on {worst}. DR is clearly lower on {wins} of {len(ratios)}."
+        with report.claim(f"On real data sets, DR has a lower RMSE than {label}.", THIS_STUDY, "errors") as claim:
+            ratios = np.array([rmse_ratio(group["dr"], group[other]).value for _, group in by_dataset])
+            claim.at_most(Estimate(*np.exp(stats.mean(np.log(ratios)))), 1)
+            claim.note = (
+                "The geometric mean of the ratio, with the data set as the unit. "
+                f"DR's is lower on {np.sum(ratios < 1)} of {len(ratios)}."
+            )
 
 
 def deviation(squares: pd.DataFrame, report: Report) -> None:

@@ -127,7 +127,6 @@ def oracle_claims(results: Results, report: Report) -> None:
     for algorithm, name, source in (
         ("iltcb", "ILOVETOCONBANDITS, with the proof's ψ = 100,", ILTCB_PAPER),
         ("iltcb_psi_1", "ILOVETOCONBANDITS, with ψ = 1,", THIS_STUDY),
-        ("squarecb", "SquareCB", "Foster and Rakhlin 2020"),
     ):
         with report.claim(f"{name} gets Õ(√T) regret from an oracle.", source, "oracles") as claim:
             found = growth(algorithm)

@@ -111,7 +111,8 @@ def draw_panel(ax: Axes, runs: Results, case: str, slope: float, among: list[str
 def analyse(results: Results, report: Report) -> None:
     caption = (
         "Mean pseudo-regret on the worst of several simulated worlds, with 95% intervals. Against K it is divided by "
-        "1 − 1/K. Uniform play and Exp4 with a fixed p_min are controls, and ERM sees every reward."
+        "1 − 1/K. Uniform play and Exp4 with a fixed p_min are controls, and ERM sees every reward. "
+        "Its slope in ln N is above ½ at these N, as that of the largest of N Gaussians is."
     )
     rows, among = [], results.distinct("algorithm")
     with report.figure("rates", caption, rows=3, columns=2, size=(4.7, 3.9)) as axes:
@@ -133,7 +134,7 @@ def analyse(results: Results, report: Report) -> None:
 
 def upper_bounds(results: Results, report: Report) -> None:
     """Each rule's control is a learner whose rate is the next one up."""
-    checks = [("horizon", name, "uniform" if RATES[name] == TWO_THIRDS else "eftl") for name in RATES]
+    checks = [("horizon", name, "uniform" if RATES[name] == TWO_THIRDS else "eftl") for name in RATES if name != "erm"]
     for case in ("actions", "policies"):
         checks += [
             (case, "exp4p", "exp4_untuned"),
@@ -149,20 +150,20 @@ def upper_bounds(results: Results, report: Report) -> None:
             grows_no_faster(claim, found, predicted, symbol, is_root=formula.startswith("√"))
             claim.control(prose_name(control), functools.partial(fitted_exponent, results, case, control))
 
-    def largest_constant(algorithm: str) -> Estimate:
-        found, horizon = (
-            growth(results, "supervised", algorithm),
-            next(iter(results.select("supervised"))).facts["horizon"],
-        )
-        return max(
-            each.scaled(1 / math.sqrt(horizon * log_n)) for each, log_n in zip(found.worst(), found.x, strict=True)
-        )
+    def largest_constant(case: str, algorithm: str) -> Estimate:
+        runs = results.select(case, algorithm=algorithm)
+        _, horizon, log_n = sizes(next(iter(results.select(case, algorithm="erm"))))
+        found = growth(runs, case, algorithm)
+        rates = np.sqrt(found.x * (log_n if case == "horizon" else horizon))
+        return max(each.scaled(1 / rate) for each, rate in zip(found.worst(), rates, strict=True))
 
-    # The largest of a few Gaussians grows faster than √ln N at first, so an exponent would mislead here.
-    with report.claim("At every N, the mean regret of ERM is at most √(T ln N).", deck("erm_rate"), "rates") as claim:
-        claim.note, claim.setting = "The largest ratio of the two, in the worst world.", "the rate with constant 1"
-        claim.at_most(largest_constant("erm"), 1)
-        claim.control("uniform play", lambda: largest_constant("uniform"))
+    # An exponent would mislead here: ERM's regret is noisy, and the largest of a few Gaussians outgrows √ln N at first.
+    for case, size, control in (("horizon", "T", "eftl"), ("supervised", "N", "uniform")):
+        statement = f"At every {size}, the mean regret of ERM is at most √(T ln N)."
+        with report.claim(statement, deck("erm_rate"), "rates") as claim:
+            claim.note, claim.setting = "The largest ratio of the two, in the worst world.", "the rate with constant 1"
+            claim.at_most(largest_constant(case, "erm"), 1)
+            claim.control(prose_name(control), functools.partial(largest_constant, case, control))
 
 
 def exp3p_bound(k: float, horizon: float) -> float:

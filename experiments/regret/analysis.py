@@ -11,6 +11,7 @@ from bandit_lab.analysis.conventions import deck, in_words
 from bandit_lab.stats import mean, share
 
 DELTA = 0.05
+CONTEXT_FREE = ("ucb1", "uniform")
 WHY_LINEAR = {
     "experts": "LinUCB's α is too small for this noise, so it settles\non wrong actions. UCB1 sees no context.",
     "linear": "The experts' random class has no policy near the\nbest mean, so only LinUCB's regret flattens.",
@@ -29,7 +30,8 @@ def analyse(results: Results, report: Report) -> None:
 
     caption = (
         "Shuffled passes over each UCI set, with 95% bands. The class is 32 nearest-centroid classifiers, from poor to "
-        "good, fitted to rows that are never played. LinUCB is not held to that class, so its regret to it can fall."
+        "good, fitted to rows that are never played. LinUCB is not held to that class, so its regret to it can fall. "
+        "On the left, the learners that ignore the context run off the top."
     )
     datasets = results.distinct("dataset")
     with report.figure("regret_uci", caption, rows=max(len(datasets), 1), columns=2, size=(4.4, 2.5)) as axes:
@@ -43,6 +45,9 @@ def analyse(results: Results, report: Report) -> None:
 
 def draw_dataset(runs: Results, left: Axes, right: Axes) -> None:
     plot_regret(runs, left, "class_regret").set_ylabel("regret to the best of the class")
+    learners = [each.estimate("class_regret").value for each in runs if each.labels["algorithm"] not in CONTEXT_FREE]
+    if learners and 0 < (top := 2 * max(learners)) < left.get_ylim()[1]:
+        left.set_ylim(min(0, 1.2 * min(learners)), top)
     plot_regret(runs, right).set_ylabel("regret to the true label")
 
 

@@ -26,7 +26,7 @@ def test_a_notebook_runs_on_small_results_and_is_readable_as_it_is(path, in_tmp,
     assert any(cell.get("outputs") for cell in notebook.cells) and path.stat().st_size < 400_000
     with monkeypatch.context() as patched:
         patched.setenv("NUMBA_DISABLE_JIT", "1")
-        for study in ("regret", "bad_ideas", "tails", "ectr"):
+        for study in ("regret", "bad_ideas", "tails", "ectr", "ectr_sensitivity"):
             if f"../results/{study}" in path.read_text():
                 run(compose(f"experiment={study}", "seeds=2", "horizon=100", "n_jobs=1", f"out=results/{study}"))
     for pattern, smaller in SHRUNK.get(path.name[0], {}).items():
