@@ -97,32 +97,16 @@ def _settings(config: Config) -> Iterator[Setting]:
         key: config[key] for key in CASE_DEFAULTS.keys() - {"grid", "replay", "deep_tails"} if _is_set(config.get(key))
     }
     users_grid = flattened(_section(config, "grid"))
-    whole = {name: merged(merged(CASE_DEFAULTS, _section(config, "every_case")), own) for name, own in cases.items()}
-    for name, case in whole.items():
+    for name, own in cases.items():
+        case = merged(merged(CASE_DEFAULTS, _section(config, "every_case")), own)
         for key in case:
             require_choice("key of a case", key, CASE_DEFAULTS)
         grid = {path: values for path, values in flattened(_section(case, "grid")).items() if path not in users}
-        shared = {path: values for path, values in users_grid.items() if not _is_for_other_cases(path, case, whole)}
-        case = case | users | {"grid": grid | shared}
+        case |= users | {"grid": grid | users_grid}
         case["replay"] = merged(_section(case, "replay"), _section(config, "replay"))
         if case["deep_tails"] is not None or config.get("deep_tails") is not None:
             case["deep_tails"] = merged(_section(case, "deep_tails"), _section(config, "deep_tails"))
         yield from _settings_of_case(name, case, users_grid)
-
-
-def _is_for_other_cases(path: str, case: Config, cases: Mapping[str, Config]) -> bool:
-    """The user's grid sweeps a world's parameter in the cases whose worlds have it."""
-
-    def takes(each: Config) -> bool:
-        return any(_has_parameter(world, path) for world in _worlds(each["environment"]).values())
-
-    if not (path.startswith("environment.") and case["environment"]):
-        return False
-    return not takes(case) and any(takes(other) for other in cases.values() if other["environment"])
-
-
-def _has_parameter(world: Spec, path: str) -> bool:
-    return path.split(".")[1] in inspect.signature(as_component("environment", world).target).parameters
 
 
 def _settings_of_case(name: str, case: Config, users_grid: Config) -> Iterator[Setting]:
@@ -182,7 +166,8 @@ def _grid_of_world(grid: Spec, world: str, worlds: Mapping[str, Spec]) -> Spec:
     def is_swept(path: str) -> bool:
         if len(worlds) == 1 or not path.startswith("environment."):
             return True
-        takers = [label for label, spec in worlds.items() if _has_parameter(spec, path)]
+        targets = {label: as_component("environment", spec).target for label, spec in worlds.items()}
+        takers = [label for label in worlds if path.split(".")[1] in inspect.signature(targets[label]).parameters]
         return world in takers or not takers
 
     return {path: values for path, values in grid.items() if is_swept(path)}

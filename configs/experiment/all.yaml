@@ -1,12 +1,12 @@
 # @package _global_
 # Every study, and the ledger of their claims
 studies:
-  - regret
   - bad_ideas
   - tails
   - deep_tails
   - ectr
   - ectr_sensitivity
+  - regret
   - replay_validity
   - linucb_news
   - open_bandit

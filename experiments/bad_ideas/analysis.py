@@ -21,27 +21,27 @@ def analyse(results: Results, report: Report) -> None:
         run = results.only(case, algorithm=algorithm)
         return run.trials["regret"] / run.facts["horizon"]
 
-    statement = "With one defector in each round, its regret is about T/2."
+    statement = "With one defector in each round, uniform play over the plausible actions has a regret of about T/2."
     with report.claim(statement, deck("uniform_over_actions"), "bad_ideas") as claim:
         claim.note = "Mean regret / T."
         claim.within(mean(regret_per_round("defector", "uniform_over_actions")), 0.5 - ABOUT, 0.5 + ABOUT)
         claim.control("Exp4.P", lambda: mean(regret_per_round("defector", "exp4p")))
 
-    statement = "With one good policy, most of its runs have a regret of exactly T."
+    statement = "With one good policy, following a random plausible one has a regret of exactly T in most runs."
     with report.claim(statement, deck("uniform_over_hypotheses"), "bad_ideas") as claim:
         claim.note = "The share of such runs."
         claim.above(share(regret_per_round("needle", "uniform_over_hypotheses") == 1), 0.5)
         claim.control("Exp4.P", lambda: share(regret_per_round("needle", "exp4p") == 1))
 
     with report.claim(
-        "In the slide's world, its mean regret is at least (T − 1)/8.", deck("ftl"), "bad_ideas"
+        "In the slide's world, the mean regret of follow the leader is at least (T − 1)/8.", deck("ftl"), "bad_ideas"
     ) as claim:
         horizon = results.only("ftl_trap", algorithm="ftl").facts["horizon"]
         claim.note = "Mean regret / T, with ties broken at random."
         claim.at_least(mean(regret_per_round("ftl_trap", "ftl")), (horizon - 1) / (8 * horizon))
         claim.control("Exp4.P", lambda: mean(regret_per_round("ftl_trap", "exp4p")))
 
-    statement = "In the world that traps the leader, Exp4.P keeps to the bound."
+    statement = "In the world that traps the leader, Exp4.P keeps to its bound."
     with report.claim(statement, deck("exp4p_theorem"), "bad_ideas") as claim:
         run = results.only("ftl_trap", algorithm="exp4p")
         bound = exp4p_guarantee(run)

@@ -72,7 +72,8 @@ def draw_quantiles(ax: Axes, table: pd.DataFrame) -> None:
             ax.plot(rows["delta"], rows["guarantee"], ":", color="black", label="its guarantee, 6√(KT ln(N/δ))")
     ax.set(xscale="log", xlabel="δ", ylabel="the regret that a share δ of runs reaches", ylim=(0, None))
     ax.invert_xaxis()
-    ax.figure.legend(loc="outside lower center", ncols=2)
+    if len(ax.lines):
+        ax.figure.legend(loc="outside lower center", ncols=2)
 
 
 def chance(run: SettingResults, results: Results, regret: float) -> Estimate:
@@ -146,7 +147,7 @@ def constant(run: SettingResults, delta: float) -> Estimate:
 def growth_claims(results: Results, report: Report) -> None:
     # Some searches end a little short of the last δ, so growth is judged before it.
     first, last = DELTAS[0], DELTAS[-2]
-    statement = "Tuned to δ, it keeps to the bound for δ down to 10⁻⁸."
+    statement = "Tuned to δ, Exp4.P keeps to its bound for δ down to 10⁻⁸."
     with report.claim(statement, deck("exp4p_theorem"), "quantiles") as claim:
         runs = tuned_runs(results)
         constants = {delta: constant(run, delta) for delta, run in runs.items()}

@@ -63,13 +63,13 @@ def analyse(results: Results, report: Report) -> None:
 
 
 def claims(results: Results, report: Report) -> None:
-    with report.claim("It fails in at most a share δ of runs.", deck("lemma_1"), "margins") as claim:
+    with report.claim("Lemma 1 fails in at most a share δ of runs.", deck("lemma_1"), "margins") as claim:
         rows = runs(results)
         claim.note = f"The share in the worst of three worlds. The least margin is {rows['lemma_1_margin'].min():,.0f}."
         claim.at_most(max(share(own["lemma_1_margin"] <= 0) for _, own in rows.groupby("case")), rows["delta"].max())
         claim.control("the estimate alone", lambda: share(runs(results, ["no_bonus"])["lemma_1_margin"] <= 0))
 
-    with report.claim("On every run, Exp4.P earns at least the lemma's floor.", deck("lemma_2"), "margins") as claim:
+    with report.claim("On every run, Exp4.P earns at least the floor of Lemma 2.", deck("lemma_2"), "margins") as claim:
         rows = runs(results)
         claim.note = f"The least margin in {len(rows):,} runs."
         claim.at_least(Estimate.exact(rows["lemma_2_margin"].min()), 0)
@@ -81,7 +81,7 @@ def claims(results: Results, report: Report) -> None:
         bound = exp4p_guarantee(results.only("adversary", algorithm="exp4p_uniform"))
         return share(results.only("adversary", algorithm=algorithm).trials["regret"] > bound)
 
-    statement = "It keeps to the bound against an adversary that reacts to its past actions."
+    statement = "Exp4.P keeps to its bound against an adversary that reacts to its past actions."
     with report.claim(statement, deck("exp4p_theorem"), "margins") as claim:
         rows = runs(results, ["adaptive"])
         claim.note = (
@@ -92,7 +92,7 @@ def claims(results: Results, report: Report) -> None:
         claim.control("explore-then-FTL", lambda: share_above_bound("eftl"))
 
     reason = "It is about the literature. The guarantee and the lower bound have checks of their own."
-    report.untestable("No earlier learner has such a bound.", deck("first_optimal"), reason)
+    report.untestable("No earlier contextual learner has Exp4.P's bound.", deck("first_optimal"), reason)
 
     statement = "Exploring first needs iid data: an adaptive adversary takes it past Exp4.P's bound."
     with report.claim(statement, THIS_STUDY, "adversary") as claim:

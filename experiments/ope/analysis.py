@@ -110,7 +110,7 @@ def deviation(squares: pd.DataFrame, report: Report) -> None:
         claim.at_most(largest_scaled("ips"), 1)
         claim.note = "The largest RMSE · √(T · p) over a grid of T and p."
         claim.control("a mean without weights", lambda: largest_scaled("unweighted"))
-    with report.claim("It falls at least as fast as 1/√T.", deck("ips_deviation"), "deviation") as claim:
+    with report.claim("The error of IPS falls at least as fast as 1/√T.", deck("ips_deviation"), "deviation") as claim:
         grows_no_faster(claim, exponent("ips", "rows"), -0.5, "T")
         claim.control("a mean without weights", lambda: exponent("unweighted", "rows"))
 
@@ -159,7 +159,7 @@ def robustness(logs: pd.DataFrame, report: Report) -> None:
         claim.at_most(against_ips(noisy), SMALLER)
         claim.note = "DR's RMSE over that of IPS. Both fall as 1/√T, so DR needs fewer rows for the same error."
         claim.control("IPS on other logs", lambda: against_ips(noisy, "ips", shift=1))
-    with report.claim("Its error is much smaller where rewards vary little.", deck("dr_faster")) as claim:
+    with report.claim("DR's error is much smaller where rewards vary little.", deck("dr_faster")) as claim:
         claim.at_most(against_ips(quiet), MUCH_SMALLER)
         claim.note = f"The same ratio, with {quiet:g} times the noise of a coin flip."
         claim.control("DR with all the noise", lambda: against_ips(noisy))

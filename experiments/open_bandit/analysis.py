@@ -29,4 +29,4 @@ def analyse(results: Results, report: Report) -> None:
             ax.legend()
 
     reason = "It is about running a live service. The intervals here show how noisy a short log is."
-    report.untestable("The cost and the noise of a live test.", deck("deploying"), reason)
+    report.untestable("A live test is expensive and noisy.", deck("deploying"), reason)

@@ -99,19 +99,21 @@ def oracle_claims(results: Results, report: Report) -> None:
         kept = footprint(results)[form]
         return Estimate.exact(exponent(kept.index, kept))
 
-    with report.claim("Over a listed class, it keeps about N numbers.", deck("explicit_weights"), "oracles") as claim:
+    with report.claim(
+        "Over a listed class, Exp4.P keeps about N numbers.", deck("explicit_weights"), "oracles"
+    ) as claim:
         claim.note = "The exponent of N in the numbers kept."
         claim.at_least(growth_of_kept("list"), 1 - WEAK)
         claim.control("the cluster product", lambda: growth_of_kept("cluster product"))
-    statement = "Over the cluster product, the numbers that it keeps hardly grow with N."
+    statement = "Over the cluster product, the numbers that Exp4.P keeps hardly grow with N."
     with report.claim(statement, deck("special_classes"), "oracles") as claim:
         claim.note = "The exponent of N in the numbers kept."
         claim.at_most(growth_of_kept("cluster product"), WEAK)
         claim.control("a list", lambda: growth_of_kept("list"))
     reason = "It is about every possible implementation. Ours lists the policies, or uses the form of the class."
-    report.untestable("No implementation does so.", deck("no_oracle"), reason)
+    report.untestable("No implementation of Exp4.P needs only an oracle.", deck("no_oracle"), reason)
     reason = "They have no policies to count. A round costs O(K) by construction."
-    report.untestable("Their cost does not depend on N.", deck("context_free_efficient"), reason)
+    report.untestable("The cost of Exp3.P and UCB does not depend on N.", deck("context_free_efficient"), reason)
 
     for algorithm, source in (("epoch_greedy", deck("oracle_efficient")), ("iltcb", ILTCB_PAPER)):
         statement = f"The oracle calls of {display_name(algorithm)} hardly grow with the number of policies."

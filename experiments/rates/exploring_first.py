@@ -37,8 +37,8 @@ def explore_first(results: Results, report: Report) -> None:
         ax.set(xlabel="T", ylabel="rounds, or expected regret", title="Explore, then FTL (computed exactly, no seeds)")
         ax.legend()
     for column, statement in (
-        ("regret", "At its best length, its worst-case regret grows as T^⅔."),
-        ("tau", "That length grows as T^⅔."),
+        ("regret", "At its best length, the worst-case regret of exploring first grows as T^⅔."),
+        ("tau", "The best length for exploring first grows as T^⅔."),
     ):
         with report.claim(statement, deck("explore_first"), "explore_first") as claim:
             claim.note = "The exponent of T, from exact binomial sums over a grid of lengths and gaps."
@@ -64,6 +64,8 @@ def deviation(results: Results, report: Report) -> None:
         claim.note = f"Simulated, at the worst τ. With the slide's constant, 1, the share is {as_printed:.0%}."
         claim.at_most(share_above("weighted"), DELTA)
         claim.control("estimates without weights", lambda: share_above("unweighted"))
-    with report.claim("That error falls at least as fast as 1/√τ.", deck("eftl_deviation")) as claim:
+    with report.claim(
+        "The largest error of any policy falls at least as fast as 1/√τ.", deck("eftl_deviation")
+    ) as claim:
         grows_no_faster(claim, growth_of("weighted"), -0.5, "τ")
         claim.control("estimates without weights", lambda: growth_of("unweighted"))

@@ -37,9 +37,9 @@ def analyse(results: Results, report: Report) -> None:
     with report.optional("The part on examples"):
         examples(results, report)
     reason = "It speaks of every possible reduction, which no experiment can try."
-    report.untestable("The lower bound for reductions.", deck("best_reduction"), reason)
+    report.untestable("No reduction has a better bound than the Offset Tree.", deck("best_reduction"), reason)
     reason = "It is a textbook identity, which the checks of the bound rely on."
-    report.untestable("The slide's opening fact.", deck("conditional_mean"), reason)
+    report.untestable("Squared loss is least at the conditional mean.", deck("conditional_mean"), reason)
 
 
 def as_on_the_slide(errors: pd.DataFrame, base: str) -> pd.DataFrame:
@@ -148,7 +148,7 @@ def online(errors: pd.DataFrame, report: Report) -> None:
         return stats.mean((table["guess"] - table[name]) / (table["guess"] - table["batch"]))
 
     statement = (
-        "In one pass with online logistic nodes, it gains at least half as much on a blind guess as a batch tree."
+        "In one pass with online logistic nodes, the Offset Tree gains at least half as much on a guess as in batch."
     )
     with report.claim(statement, deck("online_tree")) as claim:
         claim.note = "The ratio of the two gains in test error, with the UCI set as the unit."
@@ -163,21 +163,25 @@ def examples(results: Results, report: Report) -> None:
         return Estimate.exact(rows.loc[offset, column])
 
     for key, statement, column, offset, expected in (
-        ("offset_example_1", "Left gets no weight.", "first_left", 0.5, 0),
-        ("offset_example_1", "Right gets the weight ½.", "first_right", 0.5, 1 / 2),
-        ("offset_example_3", "With no offset, the noise rate is 3/7.", "third_noise", 0, 3 / 7),
-        ("offset_example_3", "With the offset ½, it is 1/3.", "third_noise", 0.5, 1 / 3),
+        ("offset_example_1", "Rewards (½, 1) give Left no weight.", "first_left", 0.5, 0),
+        ("offset_example_1", "Rewards (½, 1) give Right the weight ½.", "first_right", 0.5, 1 / 2),
+        ("offset_example_3", "Rewards (¾, 1) have a noise rate of 3/7 with no offset.", "third_noise", 0, 3 / 7),
+        ("offset_example_3", "They have one of 1/3 with the offset ½.", "third_noise", 0.5, 1 / 3),
     ):
         with report.claim(statement, deck(key)) as claim:
             claim.predicted = f"{expected:.4g}"
             claim.within(found(column, offset), expected - ROUNDING, expected + ROUNDING)
             claim.control(f"the offset {0.5 - offset:g}", functools.partial(found, column, 0.5 - offset))
-    with report.claim("Our tree is taught just that.", deck("tree_example")) as claim:
+    with report.claim(
+        "Our Offset Tree learns from the slide's example as the slide says.", deck("tree_example")
+    ) as claim:
         is_same = rows["tree_path"] == "Left 0.5, Right 0.5, Left 0.5"
         claim.predicted, claim.note = "1 (the same)", f"The tree was taught: {rows.loc[0.5, 'tree_path']}."
         claim.within(Estimate.exact(is_same[0.5]), 1, 1)
         claim.control("the offset 0", lambda: Estimate.exact(float(is_same[0.0])))
-    with report.claim("That regressor reaches the bound.", deck("regression_worst_case")) as claim:
+    with report.claim(
+        "The slide's worst regressor reaches the bound of regression.", deck("regression_worst_case")
+    ) as claim:
         claim.note = "Its policy regret over the bound, with six actions."
         claim.at_least(found("regression_worst_case", 0.5), 0.999)
         problems = functools.partial(results.measurements, "bounds")

@@ -80,7 +80,7 @@ def bounds(results: Results, report: Report) -> None:
         claim.vacuous_beyond(bound, facts["horizon"])
         claim.control("uniform play", lambda: mean(regrets("uniform")))
 
-    statement = "Its regret exceeds τ + T√(K ln(N/δ)/τ) in at most a share δ of runs."
+    statement = "Explore-then-FTL's regret exceeds τ + T√(K ln(N/δ)/τ) in at most a share δ of runs."
     with report.claim(statement, deck("eftl_rate"), "regret_iid") as claim:
         eftl = results.only("experts", algorithm="eftl")
         k, horizon, log_n = (eftl.facts[name] for name in ("pool_size", "horizon", "log_n"))

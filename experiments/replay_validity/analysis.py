@@ -116,7 +116,7 @@ def analyse(results: Results, report: Report) -> None:
 
 
 def validator_claims(results: Results, errors: pd.DataFrame, report: Report) -> None:
-    statement = "Its error exceeds Bernstein's bound in at most a share δ of runs."
+    statement = "The progressive validator's error exceeds Bernstein's bound in at most a share δ of runs."
     with report.claim(statement, deck("progressive"), "progressive") as claim:
         last = errors[errors["events"] == errors["events"].max()]
         claim.note = (
@@ -131,13 +131,13 @@ def validator_claims(results: Results, errors: pd.DataFrame, report: Report) -> 
         return max(mean(own) for _, own in scaled.groupby(errors["events"]))
 
     with report.claim(
-        "At every T, its mean error is at most 1/√(T · min p).", deck("progressive"), "progressive"
+        "At every T, the validator's mean error is at most 1/√(T · min p).", deck("progressive"), "progressive"
     ) as claim:
         claim.note = "The largest mean absolute error, times √(T · min p)."
         claim.at_most(largest_scaled("error"), 1)
         claim.control("a validator without weights", lambda: largest_scaled("unweighted_error"))
 
-    statement = "It gives a policy that never settles the same value as one that never changes."
+    statement = "The validator gives a policy that never settles the same value as one that never changes."
     with report.claim(statement, deck("progressive_limit")) as claim:
         rows = results.measurements("convergence").set_index("seed")
         settled, unsettled = rows[rows["settled"]], rows[~rows["settled"]]

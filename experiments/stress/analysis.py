@@ -131,7 +131,7 @@ def claims(results: Results, report: Report) -> None:
             claim.control("Exp4.P", lambda: least_share(results.only(algorithm="exp4p")))
     if "exp4p" in present:
         with report.claim(
-            "In the worst world that a search finds for it, Exp4.P keeps to the bound.",
+            "In the worst world that a search finds for it, Exp4.P keeps to its bound.",
             deck("exp4p_theorem"),
             "worst_cases",
         ) as claim:

@@ -87,7 +87,7 @@ def claims(results: Results, report: Report) -> None:
     def on_switching(algorithm: str) -> Estimate:
         return share_above(results.only("switching", algorithm=algorithm), guarantee(results.select("switching")))
 
-    statement = "With the uniform expert, Exp4.P exceeds the bound in at most a share δ of runs."
+    statement = "With the uniform expert, Exp4.P exceeds its bound in at most a share δ of runs."
     with report.claim(statement, deck("exp4p_theorem"), "tails_by_world") as claim:
         runs = results.select(algorithm="exp4p_uniform")
         worst = max(runs, key=lambda run: share_above(run, exp4p_guarantee(run)).value)
@@ -99,7 +99,7 @@ def claims(results: Results, report: Report) -> None:
 
     for statement, source, algorithm, control in (
         (
-            "Where the best action switches, it does so even without the uniform expert.",
+            "Where the best action switches, Exp4.P keeps to its bound even without the uniform expert.",
             deck("exp4p_theorem"),
             "exp4p",
             "exp4",

@@ -89,7 +89,7 @@ def draw_against_tau(ax: Axes, rows: pd.DataFrame) -> None:
 
 def claims(results: Results, report: Report) -> None:
     reason = "It is arithmetic: ln N is infinite, and Exp4.P cannot even list the class."
-    report.untestable("The bound has ln N in it.", deck("infinite_class"), reason)
+    report.untestable("Exp4.P's bound is infinite for an infinite class.", deck("infinite_class"), reason)
     for family in FAMILIES:
         whole_class_claims(results, family, report)
     part_claims(results, report)
@@ -99,7 +99,7 @@ def claims(results: Results, report: Report) -> None:
         rows = rows.assign(d=rows["d"] - fewer_dimensions).query("d > 0")
         return Estimate.exact((rows["labellings"] / (math.e * rows["n"] / rows["d"]) ** rows["d"]).max())
 
-    with report.claim("Thresholds and intervals keep to that count.", deck("sauer"), "sauer") as claim:
+    with report.claim("Thresholds and intervals keep to Sauer's bound.", deck("sauer"), "sauer") as claim:
         claim.note = "The largest count / bound, counted by brute force."
         claim.at_most(largest_count(0), 1)
         claim.control("the bound of one dimension fewer", lambda: largest_count(1))
@@ -107,7 +107,7 @@ def claims(results: Results, report: Report) -> None:
     def growth_of_kept(family: str) -> Estimate:
         return growth(runs(results, family), "tau", "representatives").exponent()
 
-    with report.claim("Over intervals, where d = 2, it keeps of order τ² policies.", deck("ve_inefficient")) as claim:
+    with report.claim("Over intervals, where d = 2, VE keeps of order τ² policies.", deck("ve_inefficient")) as claim:
         claim.note = f"The exponent of τ. It kept up to {runs(results, 'intervals')['representatives'].max():,.0f}."
         claim.at_least(growth_of_kept("intervals"), round(2 - EXPONENT_TOLERANCE, 3))
         claim.control("VE over thresholds", lambda: growth_of_kept("thresholds"))
@@ -122,7 +122,7 @@ def whole_class_claims(results: Results, family: str, report: Report) -> None:
         claim.vacuous_beyond(rows["bound"].max(), rows["rounds"].max())
         claim.control("uniform play", lambda: share(rows["regret_of_uniform"] > rows["bound"]))
 
-    with report.claim(f"Over {family}, its regret grows no faster than that bound.", deck("ve_rate"), "ve") as claim:
+    with report.claim(f"Over {family}, VE's regret grows no faster than its bound.", deck("ve_rate"), "ve") as claim:
         rows = runs(results, family)
         found = growth(rows, "rounds", "regret")
         grows_no_faster(claim, found.exponent(), exponent(found.x, rows.groupby("rounds")["bound"].first()), "T", True)
@@ -136,7 +136,7 @@ def part_claims(results: Results, report: Report) -> None:
     def largest_ratio(rows: pd.DataFrame, measure: str, bound: pd.Series | float) -> Estimate:
         return max(mean(ratios) for _, ratios in (rows[measure] / bound).groupby(rows["tau"].to_numpy()))
 
-    statement = "Its mean regret to them is at most τ + 6√(2T ln(2(eτ/d)^d/δ))."
+    statement = "VE's mean regret to the kept policies is at most τ + 6√(2T ln(2(eτ/d)^d/δ))."
     with report.claim(statement, deck("ve_to_kept"), "ve") as claim:
         rows = by_tau(results)
         t, d, tau = rows["rounds"], rows["d"], rows["tau"]
@@ -147,7 +147,9 @@ def part_claims(results: Results, report: Report) -> None:
         uniform = rows.assign(uniform=rows["regret_of_uniform"] - rows["regret_of_kept"])
         claim.control("uniform play", functools.partial(largest_ratio, uniform, "uniform", bound))
 
-    with report.claim("On average it trails by at most (T/τ) d ln T.", deck("kept_to_class"), "ve") as claim:
+    with report.claim(
+        "On average, the best kept policy trails the class by at most (T/τ) d ln T.", deck("kept_to_class"), "ve"
+    ) as claim:
         rows = by_tau(results)
         bound = rows["rounds"] / rows["tau"] * rows["d"] * np.log(rows["rounds"])
         claim.note = "The mean shortfall over that bound, at the τ where it is largest."
@@ -157,7 +159,7 @@ def part_claims(results: Results, report: Report) -> None:
             "a class that stays as it was at the least τ", lambda: largest_ratio(rows, "regret_of_kept", bound.min())
         )
 
-    statement = f"At the paper's τ, regret is within {ABOUT_BEST} times that at the best τ."
+    statement = f"At the paper's τ, VE's regret is within {ABOUT_BEST} times that at the best τ."
     with report.claim(statement, deck("ve_length"), "ve") as claim:
         found, own = growth(by_tau(results), "tau", "regret"), longest(runs(results, "thresholds"))["tau"].iloc[0]
         regrets = dict(zip(found.x, found.worst(), strict=True))

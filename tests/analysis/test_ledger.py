@@ -9,11 +9,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bandit_lab import Estimate
+from bandit_lab import Estimate, compose
 from bandit_lab.analysis import NoTrials, decks
 from bandit_lab.analysis.claims import Claim
 from bandit_lab.analysis.conventions import grows_no_faster
 from bandit_lab.cli.ledger import _claims
+from bandit_lab.cli.up_to_date import is_up_to_date
 
 ROOT = Path(__file__).parents[2]
 LOW, HIGH, ASTRIDE = Estimate(1, 0, 2), Estimate(7, 6, 8), Estimate(5, 4, 6)
@@ -103,7 +104,12 @@ collection.run_all({list(studies)!r}, ["four"], sys.argv[1:], Path("all"), Termi
     assert "Running 4 studies, 2 at a time." in run()
     (tmp_path / "all/two/regret.png").unlink()
     assert "Up to date: one, three, four." in run() and (tmp_path / "all/two/regret.png").is_file()
-    assert "Up to date" not in run("first_seed=5")
+    config = compose("environment=switching", "algorithm=ucb1", "horizon=9", "seeds=2")
+    assert [is_up_to_date(config | change, tmp_path / "all/one") for change in ({}, {"seeds": 3}, {"fresh": True})] == [
+        True,
+        False,
+        False,
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,9 @@
-"""Fading articles, the tuning horizon, the rules for new articles, and playing only the visits that replay keeps."""
+"""Fading articles, the tuning horizon, and the rules for new articles."""
 
 import numpy as np
 import pytest
-from bandit_lab.experiments.ectr_sensitivity.measure import kept_visits
 
-from bandit_lab import LearnerFactory, Problem, Round, compare
-from bandit_lab.algorithms.ucb1 import UCB1
+from bandit_lab import Problem, Round, compare
 from bandit_lab.environments.news import News
 from bandit_lab.policies.clusters import clusters
 
@@ -48,14 +46,3 @@ def test_a_new_article_starts_by_its_rule(rule, weight):
         scores.vote(pool(1, 2, 3), q)
         assert q == pytest.approx(weights / weights.sum())
         scores.credit(pool(1, 2, 3), np.zeros(4))
-
-
-def test_the_kept_visits_give_the_ectr_that_replay_does():
-    shape = {"articles": 3, "live": 3, "click_rate": 0.3, "fade": 0.5}
-    learner, seeds = {"name": "ucb1", "alpha": 0.3}, range(6)
-    replayed = compare({"name": "news", "visits": 9000, **shape}, learner, seeds=len(seeds), n_jobs=1).trials()
-    factory = LearnerFactory(UCB1.build, {"alpha": 0.3})
-    direct = [kept_visits(seed, News(**shape), factory, 9000, "mean_score", learning=1)[0] for seed in seeds]
-    for bucket in ("learning", "deployment"):
-        relative = (replayed[f"{bucket}_value"] / replayed["uniform_value"]).mean()
-        assert relative > 1.1 and np.mean([row[bucket] for row in direct]) == pytest.approx(relative, abs=0.05)

@@ -45,6 +45,7 @@ def test_each_lane_draws_what_numpy_would():
     [
         ("switching", {"name": "exp4p", "p_min": 0.4, "floor": "raise"}),
         (ARMS, "ucb1"),
+        ("lower_bound", "ucb1"),
         ("linear", "linucb"),
         ({"name": "linear", "action_set": "polytope"}, "ucb1"),
         ("adaptive", "ucb1"),

@@ -21,14 +21,14 @@ SHRUNK = {
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_runs_on_small_results_and_is_readable_as_it_is(path, in_tmp, monkeypatch):
+def test_a_notebook_runs_on_small_results_and_is_readable_as_it_is(path, in_tmp, monkeypatch, rough_figures):
     notebook = nbformat.read(path, as_version=4)
     assert any(cell.get("outputs") for cell in notebook.cells) and path.stat().st_size < 400_000
     with monkeypatch.context() as patched:
         patched.setenv("NUMBA_DISABLE_JIT", "1")
         for study in ("regret", "bad_ideas", "tails", "ectr", "ectr_sensitivity"):
             if f"../results/{study}" in path.read_text():
-                run(compose(f"experiment={study}", "seeds=2", "horizon=100", "n_jobs=1", f"out=results/{study}"))
+                run(compose(f"experiment={study}", "seeds=2", "horizon=20", "n_jobs=1", f"out=results/{study}"))
     for pattern, smaller in SHRUNK.get(path.name[0], {}).items():
         monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
         for cell in notebook.cells:

@@ -11,11 +11,16 @@ from bandit_lab.core.presets import preset_names
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp", "rough_figures")
 STUDIES = compose("experiment=all")["studies"]
 TINY = {
-    "deep_tails": ["seeds=4", "horizon=8", "deep_tails={down_to:0.01,plain_trials:40,chains:8,samples:4,redraws:0}"],
+    "deep_tails": [
+        "seeds=4",
+        "horizon=8",
+        "deep_tails={down_to:0.005,plain_trials:400,chains:8,samples:4,redraws:0}",
+        "cases.delta_8=false",
+    ],
     "ectr_sensitivity": ["horizon=600"],
     "bakeoff": ["cases.uci.measure.datasets=[glass,ecoli]", "horizon=12"],
     "decisions": ["cases.no_effect.measure.rows=400", "cases.planned.measure.place=0"],
-    "open_bandit": ["horizon=1500"],
+    "open_bandit": ["horizon=1500", "algorithm=[uniform,ucb1]"],
     "stress": ["stress.generations=1", "stress.population=5", "stress.search_seeds=3"],
 }
 
@@ -31,7 +36,8 @@ def test_a_study_yields_figures_and_claims(name, in_tmp):
     )
     claims = pd.read_csv("run/claims.csv")
     measured = claims["verdict"] != "untestable"
-    assert measured.any() and claims["note"][~measured].notna().all()
+    # The Open Bandit log has too few clicks to decide anything.
+    assert measured.any() != (name == "open_bandit") and claims["note"][~measured].notna().all()
     # Where a claim states a plain bound, its verdict must follow from its interval.
     for claim in claims[claims["verdict"].isin(["holds", "fails"])].itertuples():
         if bound := re.fullmatch(r"([≤≥>]) (\S+)", str(claim.predicted)):

@@ -193,9 +193,3 @@ def test_a_path_with_spaces_brackets_and_accents_is_found(in_tmp):
         "n_jobs=1",
     )
     assert set(run(config).trials()["rounds"]) == {3}
-
-
-def test_a_users_grid_sweeps_a_parameter_in_the_cases_whose_worlds_have_it(tmp_path):
-    settings = plan(compose("experiment=rates", "+grid.environment.scale=[7]"), tmp_path).settings
-    scales = {(each.labels["environment"], each.labels.get("scale")) for each in settings}
-    assert scales == {("lower_bound", 7), ("experts", None), (None, None)}
