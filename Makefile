@@ -3,8 +3,9 @@ PYTHON ?= python3
 ARGS ?=
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: experiments replicate quick verify test lint bench notebook notebook-outputs
+.PHONY: experiments replicate quick verify test test-slow lint bench notebook notebook-outputs
 
 experiments: .venv/base
 	$(BIN)/bandit-lab experiment=all $(ARGS)
@@ -22,7 +23,10 @@ verify: .venv/base
 	$(BIN)/bandit-lab experiment=all verify=true $(ARGS)
 
 test: .venv/test .venv/dask .venv/vw-if-built
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: .venv/test .venv/dask .venv/vw-if-built
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/lint
 	$(BIN)/ruff check .

@@ -35,7 +35,7 @@ statements:
     tutorial: "Theorem: [Auer et al. ’95]"
   exp4p_theorem:
     says: With probability 1 − δ, Exp4.P's regret is at most 6√(KT ln(N/δ)), even against an adversary.
-    talk: Our Result, and Lemma 2
+    talk: [Our Result, Lemma 2]
     tutorial: Summary so far
   uniform_over_actions:
     says: Playing uniformly over the actions that the plausible policies name can cost about T/2.
@@ -56,21 +56,20 @@ statements:
     says: Exp4.P earns at least Û, the top upper confidence bound, less terms of order √(KT ln(N/δ)).
     talk: Lemma 2
   explicit_weights:
-    says: Exp4.P keeps a weight for each policy, so it is not efficient in general.
-    talk: One Problem...
+    says: Exp4 and Exp4.P keep a weight for each policy, so they are not efficient in general.
+    talk: [One Problem..., Results]
   special_classes:
     says: For some classes, such as the maps from clusters to articles, the weights can be kept efficiently.
-    talk: One Problem..., and Experiments on Yahoo! Data
+    talk: [One Problem..., Experiments on Yahoo! Data]
   oracle_efficient:
     says: Epoch-greedy is efficient, given an oracle that finds the best policy.
     talk: One Problem...
-    tutorial: Summary so far
   no_oracle:
-    says: Exp4.P cannot be run from such an oracle.
+    says: ERM and explore-then-FTL need only an oracle that finds the best policy, and Exp4.P cannot be run from one.
     tutorial: Summary so far
   context_free_efficient:
-    says: Exp3.P and UCB are efficient.
-    talk: Results
+    says: Exp3.P, UCB and the learners for linear rewards are efficient.
+    talk: [Results, Summary]
   infinite_class:
     says: With infinitely many policies, Exp4.P's bound says nothing.
     talk: Infinitely Many Policies
@@ -87,7 +86,7 @@ statements:
     says: A τ of about √(Td ln(1/δ)) is the best trade-off between the two.
     talk: Outline of Analysis of VE
   ve_rate:
-    says: VE's regret to the whole class is Õ(√(Td)).
+    says: With two actions and iid data, VE's regret to the whole class is Õ(√(Td)).
     talk: Outline of Analysis of VE
   ve_inefficient:
     says: VE is still inefficient.
@@ -102,8 +101,8 @@ statements:
     says: Exp4.P is the first contextual learner that is optimal with high probability.
     talk: Summary
   ftl:
-    says: Follow the leader can have expected regret of at least (T − 1)/8, even in an iid world.
-    tutorial: "Idea 1: Follow the Leader"
+    says: A learner must explore. Follow the leader can have expected regret of at least (T − 1)/8, even in an iid world.
+    tutorial: ["Basic Observation #1", "Idea 1: Follow the Leader"]
   eftl_rate:
     says: In an iid world, explore-then-FTL has regret O(T^⅔ (K ln N)^⅓) with high probability.
     tutorial: "Idea 2: Explore τ then Follow the Leader"
@@ -156,7 +155,7 @@ statements:
     says: Evaluating a learner by deploying it is very expensive and very noisy.
     tutorial: The Evaluation Problem
   ips_unbiased:
-    says: Importance weighting gives an unbiased estimate of a fixed policy's reward.
+    says: On iid data, importance weighting gives an unbiased estimate of a fixed policy's reward.
     talk: Ideas Behind Exp4.P
     tutorial: How do we measure a Static Policy?
   ips_deviation:
@@ -169,7 +168,7 @@ statements:
     says: The progressive validator does not show whether a policy converges.
     tutorial: How do we measure a Dynamic Policy?
   replay:
-    says: Replayed on a uniform log, a learner has each history with the probability that it has online.
+    says: Replayed on a uniform log of an iid world, a learner has each history with the probability that it has online.
     tutorial: How do we measure a Dynamic Policy? Idea 2
   learned_propensities:
     says: With a learned p̂ and a threshold τ, the estimate of a policy with p ≥ τ is biased by at most √reg(p̂)/τ.
@@ -196,7 +195,7 @@ statements:
     says: With the right reward model it converges faster than importance weighting, and much faster if rewards vary little.
     tutorial: Double Robust Policy Evaluation
   linear_rate:
-    says: Where rewards are linear in d features, a learner can have regret Õ(√T).
+    says: Where rewards are linear in d features, with bounded weights, a learner can have regret Õ(√T) with high probability.
     tutorial: The Linear Setting
   linear_dimension:
     says: That regret grows only polynomially with d.
@@ -211,7 +210,7 @@ statements:
     says: Where similar contexts and actions have similar rewards, a learner can have regret Õ(T^(1 − 1/(2 + dx + dy))).
     tutorial: The Nearest Neighbor Setting
   lipschitz_dimensions:
-    says: The dimensions of the contexts and of the actions, dx and dy, count alike in that rate.
+    says: That rate holds in any dimensions, where dx measures those of the contexts and dy those of the actions.
     tutorial: The Nearest Neighbor Setting
   zooming:
     says: A learner can explore at a coarse scale first, and then zoom in on what looks good.
@@ -230,8 +229,6 @@ errata:
     talk: Outline of Analysis of VE
   - says: ε-greedy's learning eCTR is 1.3829 here, and 1.3827 in the paper.
     talk: Experimental Results
-  - says: The bound (T − 1)/8 needs ties to be broken at random.
-    tutorial: "Idea 1: Follow the Leader"
   - says: The deviation √(K ln(N/δ)/τ) holds up to a constant, and the regret pays for it twice.
     tutorial: "Theorem: For all D and Π (the proof)"
   - says: Argmax regression has squared-loss regret under the root, and not binary regret.

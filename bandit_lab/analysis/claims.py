@@ -18,6 +18,10 @@ def overall(verdicts: Iterable[str]) -> str:
     return min(verdicts, key=VERDICTS.index)
 
 
+def _rounded(number: float) -> str:
+    return f"{number:z,.{0 if abs(number) >= 100 else 3}f}"
+
+
 @dataclass
 class Claim:
     """A claim holds if its whole 95% interval is where the statement puts it, and fails if none of it is."""
@@ -37,6 +41,7 @@ class Claim:
     """The key of the decks' statement that this checks, if any."""
     setting: str = ""
     """Ours, where it is not the claim's own. The claim then cannot fail, and is at worst not reproduced."""
+    can_fail: bool = True
     controls: list[str] = field(default_factory=list)
     _allowed: tuple[float, float] = (-math.inf, math.inf)
 
@@ -65,11 +70,12 @@ class Claim:
         except NoTrials:
             self.controls.append(f"{name} was not run")
             return
-        passes = self._passes(estimate)
-        self.controls.append(
-            f"{name} gives {estimate.value:z,.{0 if abs(estimate.value) >= 100 else 3}f}" + ", and passes" * passes
-        )
-        if passes and self.verdict != "vacuous":
+        passes, (value, low, high) = self._passes(estimate), map(_rounded, estimate)
+        looks_like_a_pass = self._passes(Estimate.exact(estimate.value))
+        outcome = ", and passes" if passes else f" ({low} to {high})" if looks_like_a_pass else ""
+        self.controls.append(f"{name} gives {value}{outcome}")
+        # A miss stays in view, since a statement takes the verdict of its other checks before an uninformative one.
+        if passes and self.verdict in ("holds", "inconclusive"):
             self.verdict = "uninformative"
 
     def vacuous_beyond(self, bound: float, largest_possible: float) -> None:
@@ -82,8 +88,10 @@ class Claim:
 
     def row(self) -> dict[str, object]:
         """Its row of `claims.csv`."""
-        verdict = "not reproduced" if self.setting and self.verdict == "fails" else self.verdict
-        note = f"{self.note} Our setting: {self.setting}.".strip() if self.setting else self.note
+        is_miss = self.verdict == "fails"
+        setting = self.setting or "the worlds, constants and margins of this check" * (is_miss and not self.can_fail)
+        verdict = "not reproduced" if is_miss and setting else self.verdict
+        note = f"{self.note} Our setting: {setting}.".strip() if setting else self.note
         names = (
             "claim",
             "predicted",

@@ -49,10 +49,17 @@ def in_words(results: Results, names: dict[str, str] | None = None) -> Results:
     )
 
 
-def grows_no_faster(claim: Claim, exponent: Estimate, predicted: float, symbol: str, is_root: bool = False) -> None:
+def grows_no_faster(
+    claim: Claim,
+    exponent: Estimate,
+    predicted: float,
+    symbol: str,
+    is_root: bool = False,
+    tolerance: float = EXPONENT_TOLERANCE,
+) -> None:
     """Test a rate from above. `predicted` is the exponent of the bound's own formula over the same sizes."""
     claim.note = f"The exponent of {symbol}. The bound's is {predicted:.3f}."
-    limit = predicted + EXPONENT_TOLERANCE
+    limit = predicted + tolerance
     claim.at_most(exponent, round(min(limit, STEEPEST_ROOT) if is_root else limit, 3))
     if claim.verdict == "fails":
         claim.setting = "the sizes in the figure, where the bound is asymptotic"

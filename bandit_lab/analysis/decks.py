@@ -14,6 +14,7 @@ class Statement(NamedTuple):
     text: str
     slide: str
     source: str
+    is_as_stated: bool = False
 
 
 @functools.cache
@@ -21,9 +22,10 @@ def _catalogue() -> dict[str, Any]:
     return yaml.safe_load((EXPERIMENTS / "decks.yaml").read_text(encoding="utf-8"))
 
 
-def _statement(key: str, entry: dict[str, str]) -> Statement:
+def _statement(key: str, entry: dict[str, Any]) -> Statement:
     citations = {name: citation for name, citation in _catalogue()["decks"].items() if name in entry}
-    slides = "; ".join(f"{name}: “{entry[name]}”" for name in citations)
+    titles = {name: entry[name] if isinstance(entry[name], list) else [entry[name]] for name in citations}
+    slides = "; ".join(f"{name}: “{'”, “'.join(each)}”" for name, each in titles.items())
     return Statement(key, entry["says"], slides, "; ".join(citations.values()))
 
 
@@ -35,7 +37,10 @@ def errata() -> list[Statement]:
     return [_statement("", entry) for entry in _catalogue()["errata"]]
 
 
-def deck(key: str) -> Statement:
-    """The statement of this key, to give `report.claim` as the source of a check."""
+def deck(key: str, as_stated: bool = False) -> Statement:
+    """The statement of this key, to give `report.claim` as the source of a check.
+
+    Only a check that tests it `as_stated`, with its conditions met and no margin of ours, can say that it fails.
+    """
     require_choice("statement", key, _catalogue()["statements"])
-    return _statement(key, _catalogue()["statements"][key])
+    return _statement(key, _catalogue()["statements"][key])._replace(is_as_stated=as_stated)

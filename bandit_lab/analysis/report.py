@@ -62,7 +62,14 @@ def _share_legend(figure: Figure) -> None:
 
 def _cited(statement: str, source: str | Statement) -> Claim:
     if isinstance(source, Statement):
-        return Claim(statement, source.source, origin=DECK, slide=source.slide, statement=source.key)
+        return Claim(
+            statement,
+            source.source,
+            origin=DECK,
+            slide=source.slide,
+            statement=source.key,
+            can_fail=source.is_as_stated,
+        )
     return Claim(statement, source, origin=OURS if source == THIS_STUDY else OTHER_PAPER)
 
 

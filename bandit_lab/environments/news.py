@@ -88,7 +88,7 @@ class News(Log):
         live: How many articles are on offer at once, give or take one.
         click_rate: The mean click rate.
         affinity: How much a cluster of users favours its own kind of article.
-        fade: The share of its appeal that an article loses over its life, at a steady rate. The mean click rate stays.
+        fade: The share of its appeal that an article loses over its life, at a steady rate. Its mean stays.
         horizon_share: The share of the replayed rounds that learners are told to expect, and so are tuned for. An
             article lives for about `live` / (`articles` − `live`) of them.
     """

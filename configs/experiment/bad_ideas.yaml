@@ -4,7 +4,7 @@ title: Ideas that fail
 question: Do the three tempting algorithms fail as badly as is claimed, and does Exp4.P survive their worlds?
 analysis: bad_ideas
 
-every_case: {seeds: 1000}
+every_case: {first_seed: 1000000, seeds: 1000}
 cases:
   defector:
     environment: {name: defector, n_policies: 100}

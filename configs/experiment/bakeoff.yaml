@@ -5,6 +5,7 @@ question: Which learners win on real classification data, once each has been tun
 analysis: bakeoff
 
 every_case:
+  first_seed: 1000000
   grid:
     # Each set is a world of its own, so a learner is tuned on each.
     measure.datasets: ${cases.uci.measure.datasets}

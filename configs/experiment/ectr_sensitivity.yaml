@@ -7,6 +7,7 @@ title: What could explain the eCTR table
 question: If a simulator is fitted to the published learning row, how well does it predict the deployment row?
 analysis: ectr_sensitivity
 
+every_case: {first_seed: 1000000}
 # The factors were chosen with the published table in view. Their levels were fixed before the grid was first run.
 cases:
   main:

@@ -9,6 +9,7 @@ question: Do features and confidence bounds pay as they did in the LinUCB paper,
 analysis: linucb_news
 
 every_case:
+  first_seed: 1000000
   seeds: 3
   # The paper's test had 36M visits.
   horizon: 250000

@@ -5,6 +5,7 @@ question: Does regret, in the worst of a family of hard worlds, grow with T, K a
 analysis: rates
 
 every_case:
+  first_seed: 1000000
   seeds: 8
   checkpoints: 1
 cases:

@@ -4,6 +4,7 @@ title: Reductions to supervised learning
 question: Which reduction learns the best policy from a log, and does each keep to its regret bound?
 analysis: reductions
 
+every_case: {first_seed: 1000000}
 cases:
   datasets:
     seeds: 3

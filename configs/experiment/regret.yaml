@@ -7,7 +7,7 @@ title: Regret curves
 question: How fast does each algorithm learn when the world is iid?
 analysis: regret
 
-every_case: {seeds: 8}
+every_case: {first_seed: 1000000, seeds: 8}
 cases:
   experts:
     environment: {name: experts}

@@ -28,13 +28,15 @@ def analyse(results: Results, report: Report) -> None:
         claim.control("Exp4.P", lambda: mean(regret_per_round("defector", "exp4p")))
 
     statement = "With one good policy, following a random plausible one has a regret of exactly T in most runs."
-    with report.claim(statement, deck("uniform_over_hypotheses"), "bad_ideas") as claim:
+    with report.claim(statement, deck("uniform_over_hypotheses", as_stated=True), "bad_ideas") as claim:
         claim.note = "The share of such runs."
         claim.above(share(regret_per_round("needle", "uniform_over_hypotheses") == 1), 0.5)
         claim.control("Exp4.P", lambda: share(regret_per_round("needle", "exp4p") == 1))
 
     with report.claim(
-        "In the slide's world, the mean regret of follow the leader is at least (T − 1)/8.", deck("ftl"), "bad_ideas"
+        "In the slide's world, the mean regret of follow the leader is at least (T − 1)/8.",
+        deck("ftl", as_stated=True),
+        "bad_ideas",
     ) as claim:
         horizon = results.only("ftl_trap", algorithm="ftl").facts["horizon"]
         claim.note = "Mean regret / T, with ties broken at random."

@@ -81,8 +81,9 @@ def false_winner_claims(named: dict[str, pd.DataFrame], report: Report) -> None:
     worst = {method: max(named, key=lambda scenario: named[scenario][method].mean()) for method in pooled}
     report.finding(
         f"In {len(pooled):,} simulated A/B tests with no effect, our evaluation names a winner in "
-        f"{pooled['recommend'].mean():.0%}. Where the test has {worst['welch']}, a t-test names one in "
-        f"{named[worst['welch']]['welch'].mean():.0%}.",
+        f"{pooled['recommend'].mean():.0%}, and a t-test in {pooled['welch'].mean():.0%}. "
+        f"In the kind of test that is worst for each, they do so in "
+        f"{named[worst['recommend']]['recommend'].mean():.0%} and {named[worst['welch']]['welch'].mean():.0%}.",
         "rates",
     )
     with report.claim("With no effect, at most 5% of tests name a winner.", THIS_STUDY, "rates") as claim:

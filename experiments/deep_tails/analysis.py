@@ -148,7 +148,7 @@ def growth_claims(results: Results, report: Report) -> None:
     # Some searches end a little short of the last δ, so growth is judged before it.
     first, last = DELTAS[0], DELTAS[-2]
     statement = "Tuned to δ, Exp4.P keeps to its bound for δ down to 10⁻⁸."
-    with report.claim(statement, deck("exp4p_theorem"), "quantiles") as claim:
+    with report.claim(statement, deck("exp4p_theorem", as_stated=True), "quantiles") as claim:
         runs = tuned_runs(results)
         constants = {delta: constant(run, delta) for delta, run in runs.items()}
         delta = max(constants, key=lambda each: constants[each].value)

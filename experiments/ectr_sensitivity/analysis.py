@@ -103,13 +103,14 @@ def analyse(results: Results, report: Report) -> None:
 
 def finding(runs: pd.DataFrame, grid: pd.DataFrame, best: pd.Series) -> str:
     widest = grid.loc[(grid["deployment_exp4p"] - grid["deployment_exp4"]).idxmax()]
+    default, most = grid.iloc[0], at(runs, widest)
     return (
-        f"The paper's Exp4.P leads Exp4 by {PUBLISHED_LEAD:.2f} in deployed eCTR. On our news simulator the lead is "
-        f"{lead(at(runs, grid.iloc[0])).value:z.2f}, and {lead(at(runs, best)).value:z.2f} at the point of a "
-        "grid that best fits the paper's learning row. "
-        f"It reaches {lead(at(runs, widest)).value:z.2f} where {in_prose(widest)}, and "
-        f"falls there to {lead(at(runs, widest), NO_BONUS).value:z.2f} without the bonus. "
-        "We chose what to vary with the table in view."
+        f"The paper's Exp4.P leads Exp4 by {PUBLISHED_LEAD:.2f} in deployed eCTR, and ours by "
+        f"{lead(at(runs, default)).value:z.2f} on a news simulator. Fitted to the paper's learning row, the simulator "
+        f"gives a lead of {lead(at(runs, best)).value:z.2f}, and misses the deployment row by "
+        f"{best['deployment_error']:.2f} (unfitted, by {default['deployment_error']:.2f}). "
+        f"The largest lead on our grid is {lead(most).value:z.2f}, where {in_prose(widest)}. "
+        f"Without the bonus it is {lead(most, NO_BONUS).value:z.2f}. We chose what to vary with the table in view."
     )
 
 

@@ -63,13 +63,17 @@ def analyse(results: Results, report: Report) -> None:
 
 
 def claims(results: Results, report: Report) -> None:
-    with report.claim("Lemma 1 fails in at most a share δ of runs.", deck("lemma_1"), "margins") as claim:
+    with report.claim(
+        "Lemma 1 fails in at most a share δ of runs.", deck("lemma_1", as_stated=True), "margins"
+    ) as claim:
         rows = runs(results)
         claim.note = f"The share in the worst of three worlds. The least margin is {rows['lemma_1_margin'].min():,.0f}."
         claim.at_most(max(share(own["lemma_1_margin"] <= 0) for _, own in rows.groupby("case")), rows["delta"].max())
         claim.control("the estimate alone", lambda: share(runs(results, ["no_bonus"])["lemma_1_margin"] <= 0))
 
-    with report.claim("On every run, Exp4.P earns at least the floor of Lemma 2.", deck("lemma_2"), "margins") as claim:
+    with report.claim(
+        "On every run, Exp4.P earns at least the floor of Lemma 2.", deck("lemma_2", as_stated=True), "margins"
+    ) as claim:
         rows = runs(results)
         claim.note = f"The least margin in {len(rows):,} runs."
         claim.at_least(Estimate.exact(rows["lemma_2_margin"].min()), 0)
@@ -82,7 +86,7 @@ def claims(results: Results, report: Report) -> None:
         return share(results.only("adversary", algorithm=algorithm).trials["regret"] > bound)
 
     statement = "Exp4.P keeps to its bound against an adversary that reacts to its past actions."
-    with report.claim(statement, deck("exp4p_theorem"), "margins") as claim:
+    with report.claim(statement, deck("exp4p_theorem", as_stated=True), "margins") as claim:
         rows = runs(results, ["adaptive"])
         claim.note = (
             f"The share of runs above {rows['guarantee'].max():,.0f}. Mean regret is {rows['regret'].mean():,.0f}."
@@ -105,7 +109,7 @@ def claims(results: Results, report: Report) -> None:
         return max(Estimate(row.share, row.low, row.high).scaled(1 / row.delta) for row in table.itertuples())
 
     statement = "The paper's inequality fails in at most a share δ of runs, whatever the guess of the variance."
-    with report.claim(statement, deck("martingale"), "martingale") as claim:
+    with report.claim(statement, deck("martingale", as_stated=True), "martingale") as claim:
         claim.note = "The largest failure rate / δ, over each δ and guess."
         claim.at_most(largest_rate("exceeded"), 1)
         claim.control("a bound that ignores the variance", lambda: largest_rate("exceeded_without_variance"))

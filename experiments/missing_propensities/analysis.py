@@ -56,7 +56,9 @@ def bias(logs: pd.DataFrame, report: Report) -> None:
         return Estimate.exact((covered[column] / covered["bound"]).abs().max())
 
     with report.claim(
-        "Where p ≥ τ, the exact bias is at most √reg/τ either way.", deck("learned_propensities"), "bias"
+        "Where p ≥ τ, the exact bias is at most √reg/τ either way.",
+        deck("learned_propensities", as_stated=True),
+        "bias",
     ) as claim:
         claim.at_most(largest_ratio("expected_error"), 1)
         claim.note = f"The largest bias, in units of the bound, over {len(covered):,} fitted p̂ and τ."
@@ -100,7 +102,7 @@ def draw_bound(ax: Axes, covered: pd.DataFrame) -> None:
 
 
 def policies(rows: pd.DataFrame, report: Report, case: str, logger: str) -> None:
-    rows = rows[rows["policy"] != "shuffled"].eval("covered = low <= truth <= high")
+    rows = rows[rows["policy"].isin(["learned", "random", "naive"])].eval("covered = low <= truth <= high")
     groups, figure = rows.groupby(["dataset", "tau", "policy", "estimator"], sort=False), f"policies_{case}"
     table = groups[["value", "low", "high", "truth", "covered"]].mean().reset_index()
     caption = (
@@ -120,13 +122,12 @@ def policies(rows: pd.DataFrame, report: Report, case: str, logger: str) -> None
 
 
 def ad_experiment(rows: pd.DataFrame, report: Report) -> None:
-    rows = rows[rows["estimator"] == "ips"]
     setting = (
         "UCI sets logged by a mixture of small trees, with ridge regression as the naive policy. The ads are private"
     )
 
     def lead(ahead: str, behind: str) -> Estimate:
-        by_seed = rows.pivot_table("value", "seed", "policy")
+        by_seed = rows[rows["estimator"] == "ips"].pivot_table("value", "seed", "policy")
         return stats.mean(by_seed[ahead] - by_seed[behind])
 
     for key, ahead, behind in (
@@ -141,14 +142,12 @@ def ad_experiment(rows: pd.DataFrame, report: Report) -> None:
             claim.above(lead(ahead, behind), 0)
             claim.control("a policy learned from shuffled rewards", functools.partial(lead, "shuffled", behind))
 
-    def fall(policy: str, tau: float) -> Estimate:
-        return stats.mean(
-            rows[(rows["policy"] == policy) & (rows["tau"] == tau)].groupby("seed")["fall_with_tau"].mean()
-        )
+    def fall(estimator: str) -> Estimate:
+        own = rows[(rows["policy"] == "learned, same actions") & (rows["estimator"] == estimator)]
+        by_tau = own.pivot_table("value", "seed", "tau").to_numpy()
+        return stats.mean(by_tau[:, 0] - by_tau[:, -1])
 
-    with report.claim(
-        "The estimates of the learned and the random policy fall as τ rises.", deck("ads_threshold")
-    ) as claim:
-        claim.note, claim.setting = "The smaller of the two falls, for policies that keep to the smallest τ.", setting
-        claim.above(min(fall(policy, rows["tau"].min()) for policy in ("learned", "random")), 0)
-        claim.control("a policy that keeps to the largest τ", lambda: fall("learned", rows["tau"].max()))
+    with report.claim("The estimate of the learned policy falls as τ rises.", deck("ads_threshold")) as claim:
+        claim.note, claim.setting = "The fall from the least τ to the greatest. It is learned afresh at each.", setting
+        claim.above(fall("ips"), 0)
+        claim.control("the doubly robust estimate", lambda: fall("dr"))

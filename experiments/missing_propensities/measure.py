@@ -115,7 +115,10 @@ def _compare_policies(
         fit_rewards(train._replace(rewards=np.roll(train.rewards, train.size // 2)), default_regressor(), rng)
     )
     for tau in taus:
-        supported = logging[held_out] >= np.minimum(tau, logging[held_out].max(axis=1, keepdims=True))
+        supported, widest = (
+            logging[held_out] >= np.minimum(each, logging[held_out].max(axis=1, keepdims=True))
+            for each in (tau, min(taus))
+        )
         learned = argmax_regression(
             train._replace(propensities=np.maximum(train.propensities, tau)), BaseLearners(), rng
         )
@@ -123,12 +126,15 @@ def _compare_policies(
             "learned": one_hot(learned(modelled.batch.contexts._replace(available=supported)), logged.n_actions),
             "random": supported / supported.sum(axis=1, keepdims=True),
             "naive": one_hot(naive.argmax(axis=1), logged.n_actions),
+            # The slide's learned policy may choose among the same actions at every τ.
+            "learned, same actions": one_hot(
+                learned(modelled.batch.contexts._replace(available=widest)), logged.n_actions
+            ),
             "shuffled": one_hot(shuffled(modelled.batch.contexts._replace(available=supported)), logged.n_actions),
         }
         for name, policy in policies.items():
             tally, truth = _estimates(modelled, policy, tau), float(np.mean(np.sum(policy * right, axis=1)))
-            at_least, at_most = (_estimates(modelled, policy, end(taus)).value("ips") for end in (min, max))
-            row = {"tau": tau, "policy": name, "truth": truth, "fall_with_tau": at_least - at_most}
+            row = {"tau": tau, "policy": name, "truth": truth}
             results += [row | {"estimator": each} | tally.estimate(each)._asdict() for each in ("ips", "dr")]
     return results
 

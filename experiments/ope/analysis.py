@@ -61,7 +61,7 @@ def datasets(logs: pd.DataFrame, report: Report) -> None:
     with report.figure("errors", caption, size=(6.4, 5.2), title=title) as (ax,):
         plot_forest(table, ax, rows="dataset", value="rmse").set(xlabel="RMSE over logs, 95% intervals", xscale="log")
     with report.claim(
-        "On logs made from real data, IPS has no bias to speak of.", deck("ips_unbiased"), "errors"
+        "On logs made from real data, IPS has no bias to speak of.", deck("ips_unbiased", as_stated=True), "errors"
     ) as claim:
         claim.within(relative_bias(logs["ips"] / logs["exact_ips"]), -NO_BIAS, NO_BIAS)
         claim.note = "Bias as a share of RMSE, pooled over the data sets."
@@ -137,7 +137,9 @@ def robustness(logs: pd.DataFrame, report: Report) -> None:
         ax.set_xlabel("bias, 95% intervals (simulated)")
     for right, models in (("propensities", ("wrong", "right")), ("reward model", ("right", "wrong"))):
         with report.claim(
-            f"With only the {right} right, DR has no bias to speak of.", deck("dr_unbiased"), "robustness"
+            f"With only the {right} right, DR has no bias to speak of.",
+            deck("dr_unbiased", as_stated=True),
+            "robustness",
         ) as claim:
             claim.within(relative_bias(where(*models, noisy)["dr"]), -NO_BIAS, NO_BIAS)
             claim.note = "Bias as a share of RMSE, in a simulated world."
@@ -149,16 +151,20 @@ def robustness(logs: pd.DataFrame, report: Report) -> None:
         claim.within(stats.mean(wrong["dr"] / wrong["exact_dr_bias"]), 1 - SAME_SIZE, 1 + SAME_SIZE)
         claim.note = "Measured bias over exact."
 
-    def against_ips(noise: float, name: str = "dr", shift: int = 0) -> Estimate:
+    def against_ips(noise: float) -> Estimate:
         perfect = where("right", "right", noise)
-        return rmse_ratio(perfect[name], pd.Series(np.roll(perfect["ips"], shift), perfect.index))
+        return rmse_ratio(perfect["dr"], perfect["ips"])
+
+    def ips_against_itself() -> Estimate:
+        errors = where("right", "right", noisy)["ips"].to_numpy()
+        return rmse_ratio(pd.Series(errors[:-1:2]), pd.Series(errors[1::2]))
 
     with report.claim(
         "With the right reward model, DR has a smaller error than IPS.", deck("dr_faster"), "deviation"
     ) as claim:
         claim.at_most(against_ips(noisy), SMALLER)
         claim.note = "DR's RMSE over that of IPS. Both fall as 1/√T, so DR needs fewer rows for the same error."
-        claim.control("IPS on other logs", lambda: against_ips(noisy, "ips", shift=1))
+        claim.control("IPS on other logs", ips_against_itself)
     with report.claim("DR's error is much smaller where rewards vary little.", deck("dr_faster")) as claim:
         claim.at_most(against_ips(quiet), MUCH_SMALLER)
         claim.note = f"The same ratio, with {quiet:g} times the noise of a coin flip."

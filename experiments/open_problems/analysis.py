@@ -137,7 +137,7 @@ def oracle_claims(results: Results, report: Report) -> None:
             if algorithm == "iltcb":
                 run = max(results.select("horizon", algorithm=algorithm), key=lambda each: each.facts["horizon"])
                 claim.vacuous_beyond(iltcb_bound(run), run.facts["horizon"])
-            claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
+            claim.control("epoch-greedy", lambda: growth("epoch_greedy").exponent())
 
 
 def iltcb_bound(run: SettingResults) -> float:

@@ -147,7 +147,9 @@ def upper_bounds(results: Results, report: Report) -> None:
         source = deck("unknown_horizon" if algorithm == "epoch_greedy" else STATEMENTS[algorithm])
         with report.claim(statement, source, "rates") as claim:
             found, predicted = fitted_exponent(results, case, algorithm), predicted_exponent(results, case, algorithm)
-            grows_no_faster(claim, found, predicted, symbol, is_root=formula.startswith("√"))
+            # At these K, Exp4's exponent is only about 1/12 above ⅓, so the usual tolerance could let it pass.
+            tolerance = EXPONENT_TOLERANCE / (2 if control == "exp4" else 1)
+            grows_no_faster(claim, found, predicted, symbol, is_root=formula.startswith("√"), tolerance=tolerance)
             claim.control(prose_name(control), functools.partial(fitted_exponent, results, case, control))
 
     def largest_constant(case: str, algorithm: str) -> Estimate:
@@ -179,10 +181,14 @@ def high_probability(results: Results, report: Report) -> None:
 
     for algorithm in ("exp3p", "ucb1", "erm", "epsilon_greedy", "epoch_greedy"):
         formula, rate = RATES[algorithm]
+        formula = "its paper's bound" if algorithm == "exp3p" else formula
         statement = f"The regret of {prose_name(algorithm)} exceeds {formula} in at most a share δ of runs."
         with report.claim(statement, deck(STATEMENTS[algorithm])) as claim:
             k, horizon, log_n = sizes(next(iter(results.select("confidence", algorithm=algorithm))))
-            bound, constants = rate(k, horizon, log_n - math.log(DELTA)), "constant 1 and N/δ for N"
+            bound, constants = (
+                rate(k, horizon, log_n - math.log(DELTA)),
+                "constant 1" + " and N/δ for N" * ("N" in formula),
+            )
             if algorithm == "exp3p":
                 bound, constants = exp3p_bound(k, horizon), "the constants that go with its tuning"
             claim.note, claim.setting = (

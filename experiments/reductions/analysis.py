@@ -97,7 +97,11 @@ def datasets(errors: pd.DataFrame, report: Report) -> None:
             claim.setting = "UCI sets, with 0/1 rewards and uniform logging"
             claim.above(stats.mean(each), 0)
             # So few data sets seldom exclude 0. A mean on the wrong side of it is still a result that we did not get.
-            claim.verdict = "not reproduced" if claim.measured <= 0 else claim.verdict
+            if claim.verdict == "inconclusive" and claim.measured <= 0:
+                claim.verdict, claim.note = (
+                    "not reproduced",
+                    f"{claim.note} The mean is against it, though not clearly.",
+                )
             claim.control("a blind guess", functools.partial(stats.mean, tables[base][worse] - guess))
 
 
@@ -114,7 +118,9 @@ def bounds(problems: pd.DataFrame, report: Report) -> None:
         axes[0].legend(handlelength=1, markerscale=2)
 
     def check(key: str, own: pd.DataFrame, note: str = "") -> None:
-        with report.claim(f"No random problem breaks the bound of {note}.", deck(key), "bounds") as claim:
+        with report.claim(
+            f"No random problem breaks the bound of {note}.", deck(key, as_stated=True), "bounds"
+        ) as claim:
             claim.at_most(largest_ratio(own), 1)
             claim.note = (
                 f"The largest ratio of regret to bound over {len(own):,} problems, each solved exactly. "
@@ -166,21 +172,21 @@ def examples(results: Results, report: Report) -> None:
         ("offset_example_1", "Rewards (½, 1) give Left no weight.", "first_left", 0.5, 0),
         ("offset_example_1", "Rewards (½, 1) give Right the weight ½.", "first_right", 0.5, 1 / 2),
         ("offset_example_3", "Rewards (¾, 1) have a noise rate of 3/7 with no offset.", "third_noise", 0, 3 / 7),
-        ("offset_example_3", "They have one of 1/3 with the offset ½.", "third_noise", 0.5, 1 / 3),
+        ("offset_example_3", "Rewards (¾, 1) have a noise rate of 1/3 with the offset ½.", "third_noise", 0.5, 1 / 3),
     ):
-        with report.claim(statement, deck(key)) as claim:
+        with report.claim(statement, deck(key, as_stated=True)) as claim:
             claim.predicted = f"{expected:.4g}"
             claim.within(found(column, offset), expected - ROUNDING, expected + ROUNDING)
             claim.control(f"the offset {0.5 - offset:g}", functools.partial(found, column, 0.5 - offset))
     with report.claim(
-        "Our Offset Tree learns from the slide's example as the slide says.", deck("tree_example")
+        "Our Offset Tree learns from the slide's example as the slide says.", deck("tree_example", as_stated=True)
     ) as claim:
         is_same = rows["tree_path"] == "Left 0.5, Right 0.5, Left 0.5"
         claim.predicted, claim.note = "1 (the same)", f"The tree was taught: {rows.loc[0.5, 'tree_path']}."
         claim.within(Estimate.exact(is_same[0.5]), 1, 1)
         claim.control("the offset 0", lambda: Estimate.exact(float(is_same[0.0])))
     with report.claim(
-        "The slide's worst regressor reaches the bound of regression.", deck("regression_worst_case")
+        "The slide's worst regressor reaches the bound of regression.", deck("regression_worst_case", as_stated=True)
     ) as claim:
         claim.note = "Its policy regret over the bound, with six actions."
         claim.at_least(found("regression_worst_case", 0.5), 0.999)

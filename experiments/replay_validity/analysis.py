@@ -95,7 +95,7 @@ def analyse(results: Results, report: Report) -> None:
             "rejection",
         ),
     ):
-        with report.claim(statement, REPLAY_PAPER if skewed else deck("replay"), "replay") as claim:
+        with report.claim(statement, REPLAY_PAPER if skewed else deck("replay", as_stated=True), "replay") as claim:
             claim.note = "The largest gap between the two distribution functions."
             claim.at_most(distance(values(skewed, method), values(skewed, "online")), ALIKE)
             claim.control(

@@ -163,7 +163,10 @@ def nearest_neighbour_claims(results: Results, report: Report) -> None:
         claim.note = "The ratio over the last quarter of the longest run, with dx = dy = 1."
         claim.setting = "α = 1, which is far below the theorem's"
         claim.at_most(share_of_uniform("zooming", 1.0), 0.5)
-        claim.control("uniform play", lambda: share_of_uniform("uniform", None))
+        claim.control(
+            "a partition that is still exploring",
+            lambda: share_of_uniform("uniform_partition", "default"),
+        )
 
     statement = "With 16 actions and one broad peak, a uniform partition has less regret than zooming."
     with report.claim(statement, THIS_STUDY, "zooming") as claim:

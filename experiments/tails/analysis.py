@@ -88,7 +88,7 @@ def claims(results: Results, report: Report) -> None:
         return share_above(results.only("switching", algorithm=algorithm), guarantee(results.select("switching")))
 
     statement = "With the uniform expert, Exp4.P exceeds its bound in at most a share δ of runs."
-    with report.claim(statement, deck("exp4p_theorem"), "tails_by_world") as claim:
+    with report.claim(statement, deck("exp4p_theorem", as_stated=True), "tails_by_world") as claim:
         runs = results.select(algorithm="exp4p_uniform")
         worst = max(runs, key=lambda run: share_above(run, exp4p_guarantee(run)).value)
         claim.note = "The share in the worst of three simulated worlds."

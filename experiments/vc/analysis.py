@@ -99,7 +99,9 @@ def claims(results: Results, report: Report) -> None:
         rows = rows.assign(d=rows["d"] - fewer_dimensions).query("d > 0")
         return Estimate.exact((rows["labellings"] / (math.e * rows["n"] / rows["d"]) ** rows["d"]).max())
 
-    with report.claim("Thresholds and intervals keep to Sauer's bound.", deck("sauer"), "sauer") as claim:
+    with report.claim(
+        "Thresholds and intervals keep to Sauer's bound.", deck("sauer", as_stated=True), "sauer"
+    ) as claim:
         claim.note = "The largest count / bound, counted by brute force."
         claim.at_most(largest_count(0), 1)
         claim.control("the bound of one dimension fewer", lambda: largest_count(1))
@@ -115,7 +117,7 @@ def claims(results: Results, report: Report) -> None:
 
 def whole_class_claims(results: Results, family: str, report: Report) -> None:
     statement = f"Over {family}, VE exceeds 9√(2T(d ln(eT/d) + ln(2/δ))) in at most a share δ of runs."
-    with report.claim(statement, deck("ve_rate"), "ve") as claim:
+    with report.claim(statement, deck("ve_rate", as_stated=True), "ve") as claim:
         rows = longest(runs(results, family))
         claim.note = f"The share at the longest horizon. Mean regret is {rows['regret'].mean():,.0f}."
         claim.at_most(share(rows["regret"] > rows["bound"]), rows["delta"].max())

@@ -9,10 +9,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bandit_lab import Estimate, compose
+from bandit_lab import Estimate, Report, compose
 from bandit_lab.analysis import NoTrials, decks
 from bandit_lab.analysis.claims import Claim
 from bandit_lab.analysis.conventions import grows_no_faster
+from bandit_lab.analysis.terminal import Terminal
 from bandit_lab.cli.ledger import _claims
 from bandit_lab.cli.up_to_date import is_up_to_date
 
@@ -35,7 +36,7 @@ def decided(estimate, *controls, setting=""):
         (LOW, [ASTRIDE], "holds"),
         (LOW, [LOW], "uninformative"),
         (LOW, [LOW, HIGH], "uninformative"),
-        (HIGH, [LOW], "uninformative"),
+        (HIGH, [LOW], "fails"),
         (HIGH, [HIGH], "fails"),
     ],
 )
@@ -56,6 +57,13 @@ def test_a_control_that_was_not_run_leaves_the_verdict_and_says_so():
 def test_in_our_own_setting_a_miss_is_only_not_reproduced():
     row = decided(HIGH, setting="small sets")
     assert row["verdict"] == "not reproduced" and "Our setting: small sets." in row["note"]
+
+
+@pytest.mark.parametrize(("as_stated", "verdict"), [(True, "fails"), (False, "not reproduced")])
+def test_only_a_check_of_a_statement_as_stated_can_fail_it(as_stated, verdict, tmp_path):
+    with Report(tmp_path, "A study", Terminal(quiet=True)).claim("It is small.", decks.deck("ftl", as_stated)) as claim:
+        claim.at_most(HIGH, 5)
+    assert (claim.row()["verdict"], claim.origin) == (verdict, "deck")
 
 
 @pytest.mark.parametrize(("exponent", "verdict"), [(0.1, "holds"), (0.6, "holds"), (2 / 3, "not reproduced")])

@@ -156,6 +156,7 @@ WITHOUT_AVX = {
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="It compiles for an older x86-64.")
+@pytest.mark.slow
 def test_an_older_processor_gives_the_same_bits():
     here, older = (
         subprocess.run(

@@ -30,6 +30,7 @@ def test_every_study_is_in_the_ledger():
 
 
 @pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.slow
 def test_a_study_yields_figures_and_claims(name, in_tmp):
     run(
         compose(f"experiment={name}", "size=quick", "seeds=2", "horizon=60", "n_jobs=1", "out=run", *TINY.get(name, []))
@@ -71,7 +72,7 @@ def test_the_worst_case_found_can_be_run_again():
             "environment=worst_case",
             "algorithm=ftl",
             "seeds=8",
-            "first_seed=1000000000",
+            "first_seed=1001000000",
             "n_jobs=1",
             config_dir="found",
         )

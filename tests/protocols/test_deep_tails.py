@@ -45,6 +45,7 @@ def test_a_restart_sets_the_whole_state_of_numpys_generator():
 @pytest.mark.parametrize(
     ("environment", "algorithm"), [("bernoulli", "thompson"), ("linear", "uniform"), ("ftl_trap", "uniform")]
 )
+@pytest.mark.slow
 def test_keys_give_one_trial_in_lanes_and_alone(environment, algorithm):
     trial = trial_of(environment, algorithm, 90)
     layout, seeds = Layout.of(trial.environment, 90), (3, 3, 8)
@@ -84,6 +85,7 @@ def test_a_key_changes_only_its_own_segment(environment, interpreted):
 
 @needs_lanes
 @pytest.mark.parametrize("name", ["uniform", "etc", "ucb1", "thompson"])
+@pytest.mark.slow
 def test_a_tail_agrees_with_the_exact_one(name):
     """Three points each get a 99.9% interval, so a false alarm among the four learners has a chance of about 1%."""
     means, horizon = (0.7, 0.3), 40
@@ -103,6 +105,7 @@ def sums_of_normals(seeds, keys):
     return outcomes, outcomes[:, None].copy()
 
 
+@pytest.mark.slow
 def test_intervals_cover_a_gaussian_tail():
     """At a true coverage of 93%, fewer than 16 of 20 has a chance of 1%. A tail twice too high is rarely covered."""
     search, covered, wrongly = Search(down_to=1e-6, plain_trials=500, chains=32, samples=8, redraws=3), 0, 0

@@ -58,6 +58,7 @@ def until_another_file(process):
         time.sleep(0.005)
 
 
+@pytest.mark.slow
 def test_kill_9_at_random_moments_then_ctrl_c(undisturbed):
     for pause in np.random.default_rng(0).uniform(0, 0.1, 3):
         until_another_file(process := start("n_jobs=2"))
@@ -73,6 +74,7 @@ def test_kill_9_at_random_moments_then_ctrl_c(undisturbed):
     pd.testing.assert_frame_equal(load("run").trials(), undisturbed)
 
 
+@pytest.mark.slow
 def test_two_runs_into_one_folder(undisturbed):
     runs = [start("n_jobs=1"), start("n_jobs=2")]
     assert [(each.communicate(), each.returncode)[1] for each in runs] == [0, 0]
@@ -167,12 +169,14 @@ def test_dask_equals_the_local_run_when_a_worker_is_killed(in_tmp):
     pd.testing.assert_frame_equal(remote, small(Fragile, out="local"))
 
 
+@pytest.mark.slow
 def test_dask_starts_its_own_cluster(cli, undisturbed):
     pytest.importorskip("distributed")
     cli(*COMMAND[3:], "backend=dask", "n_jobs=2")
     pd.testing.assert_frame_equal(load("run").trials(), undisturbed)
 
 
+@pytest.mark.slow
 def test_a_read_only_installation_with_no_home_still_compiles_and_runs(in_tmp, undisturbed):
     copy = shutil.copytree(PACKAGE, in_tmp / "site/bandit_lab", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(CONFIGS, in_tmp / "site/configs")

@@ -75,6 +75,7 @@ def test_an_installed_plug_in_is_followed_once_adopted(monkeypatch):
     assert version(1) != version(2)
 
 
+@pytest.mark.slow
 def test_every_studys_keys_are_the_same_in_another_process():
     program = (
         "from bandit_lab import compose; from bandit_lab.runner import dependencies, plan; known = {}\n"

@@ -53,6 +53,7 @@ def stored(folder="run"):
     return {path: path.stat().st_mtime_ns for path in Path(folder).glob("trials/*/*.parquet")}
 
 
+@pytest.mark.slow
 def test_after_random_edits_a_rerun_equals_a_fresh_run(in_new_process):
     """Every way is edited once alone, in a random order, and then several at a time. The right values are known."""
     project.create()
