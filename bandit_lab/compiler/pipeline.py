@@ -29,6 +29,7 @@ class _Library(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         self._is_helper = not any(each.name.startswith(_PYTHON_WRAPPER) for each in self._final_module.functions)
         if not self._is_helper:
+            super()._optimize_functions(self._final_module)
             super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:

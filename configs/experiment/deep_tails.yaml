@@ -24,20 +24,12 @@ cases:
   switching:
     environment: &switching {name: switching, gap: 0.1}
     algorithm: {exp4: exp4, exp4p: exp4p}
-    deep_tails: &brief {chains: 64, redraws: 3}
-  # The theorem's own learner: it has the uniform expert, and is tuned to the δ at which it is judged.
-  delta_2:
-    environment: *switching
-    algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-2}}
-    seeds: 4
-    deep_tails: {down_to: 1.0e-2, chains: 32, redraws: 3, plain_trials: 2000}
+    deep_tails: {chains: 64, redraws: 3}
+  # These need a stronger search than the default size has time for.
+  delta_2: false
   delta_4: false
   delta_6: false
-  delta_8:
-    environment: *switching
-    algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-8}}
-    seeds: 5
-    deep_tails: *brief
+  delta_8: false
   gaussian: false
 
 # This takes the place of the study's own questions once you name an environment or an algorithm.
@@ -60,8 +52,12 @@ sizes:
     cases:
       switching:
         algorithm: {exp4_ix: exp4_ix, exp4p_no_bonus: {name: exp4p, bonus: 0}}
-        deep_tails: &thorough {chains: 96, redraws: 4, plain_trials: 5000}
-      delta_2: {seeds: 16, deep_tails: *thorough}
+        deep_tails: {chains: 96, redraws: 4, plain_trials: 5000}
+      # The theorem's own learner: it has the uniform expert, and is tuned to the δ at which it is judged.
+      delta_2:
+        environment: *switching
+        algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-2}}
+        deep_tails: {down_to: 1.0e-2}
       delta_4:
         environment: *switching
         algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-4}}
@@ -70,7 +66,9 @@ sizes:
         environment: *switching
         algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-6}}
         deep_tails: {down_to: 1.0e-6}
-      delta_8: {seeds: 16, deep_tails: *thorough}
+      delta_8:
+        environment: *switching
+        algorithm: {exp4p_uniform: {name: exp4p, uniform_expert: true, delta: 1.0e-8}}
       # UCB1's bonus suits an sd of 1, so here it explores four times as much as kl-UCB.
       gaussian:
         environment: {name: gaussian, means: [0.35, 0.0], sd: 0.5}

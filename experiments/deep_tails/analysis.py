@@ -88,17 +88,9 @@ def largest_regret(run: SettingResults) -> float:
 
 
 def summary(results: Results) -> str:
-    last, tuned = DELTAS[-1], tuned_runs(results)
-    worst = [
-        f"{deep_quantile(run, last).value:,.0f} for {display_name(run.labels['algorithm'])}"
-        for run in results.select("switching")
-    ]
-    slack = [exp4p_guarantee(run) / deep_quantile(run, delta).value for delta, run in tuned.items()]
-    return (
-        f"In {describe(results.select('switching'))}, one run in 10⁸ reaches a regret of {', '.join(worst)}. "
-        f"Tuned to each δ, Exp4.P has a guarantee of {min(slack):.1f} to {max(slack):.1f} times its true quantile "
-        "there."
-    )
+    runs = results.select("switching")
+    worst = [f"{deep_quantile(run, DELTAS[-1]).value:,.0f} for {display_name(run.labels['algorithm'])}" for run in runs]
+    return f"In {describe(runs)}, one run in 10⁸ reaches a regret of {', '.join(worst)}."
 
 
 def analyse(results: Results, report: Report) -> None:
@@ -129,6 +121,8 @@ def analyse(results: Results, report: Report) -> None:
     with report.figure("bad_runs", caption, 2, len(shown), (4.4, 2.6)) as axes:
         for place, (case, algorithm) in enumerate(shown):
             plot_bad_runs(results.select(case, algorithm=algorithm), axes[place], axes[len(shown) + place])
+    if TUNED in results.distinct("algorithm"):
+        theorem_claim(results, report)
     growth_claims(results, report)
     if "gaussian" in results.distinct("case"):
         fragility(results, report)
@@ -144,9 +138,7 @@ def constant(run: SettingResults, delta: float) -> Estimate:
     return deep_quantile(run, delta).scaled(6 / exp4p_guarantee(run, delta))
 
 
-def growth_claims(results: Results, report: Report) -> None:
-    # Some searches end a little short of the last δ, so growth is judged before it.
-    first, last = DELTAS[0], DELTAS[-2]
+def theorem_claim(results: Results, report: Report) -> None:
     statement = "Tuned to δ, Exp4.P keeps to its bound for δ down to 10⁻⁸."
     with report.claim(statement, deck("exp4p_theorem", as_stated=True), "quantiles") as claim:
         runs = tuned_runs(results)
@@ -157,6 +149,10 @@ def growth_claims(results: Results, report: Report) -> None:
         claim.vacuous_beyond(exp4p_guarantee(runs[delta]), runs[delta].facts["horizon"])
         claim.control("Exp4", lambda: constant(results.only("switching", algorithm="exp4"), DELTAS[-1]))
 
+
+def growth_claims(results: Results, report: Report) -> None:
+    # Some searches end a little short of the last δ, so growth is judged before it.
+    first, last = DELTAS[0], DELTAS[-2]
     for algorithm, is_light in (("exp4p", True), ("exp4_ix", True), ("exp4", False)):
         if algorithm not in results.distinct("algorithm"):
             continue

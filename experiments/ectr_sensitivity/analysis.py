@@ -173,7 +173,7 @@ def draw_leads(ax: Axes, runs: pd.DataFrame, grid: pd.DataFrame, best: pd.Series
         ax.errorbar(value, rows + shift, xerr=[value - low, high - value], **style)
     ax.axvline(0, color="0.4", linewidth=1, linestyle=":")
     ax.axvline(PUBLISHED_LEAD, color="black", linewidth=1, label="published (Yahoo!)")
-    ax.set_xlabel("lead over Exp4 in deployed relative eCTR")
+    ax.set(xlabel="lead over Exp4 in deployed relative eCTR", xlim=(None, max(ax.get_xlim()[1], 1.15 * PUBLISHED_LEAD)))
     ax.figure.legend(loc="outside lower center", ncols=2)
 
 
