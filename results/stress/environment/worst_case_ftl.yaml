@@ -1,9 +1,9 @@
 # The worst world found for 'ftl'
 _target_: bandit_lab.environments.piecewise.Piecewise
 means:
-- [1.0, 1.0]
+- [0.0273, 1.0]
 - [0.0, 1.0]
-- [0.0, 0.9918]
-switches: [0.0027, 0.6013]
+- [0.0, 1.0]
+switches: [0.0009, 0.0733]
 noisy: false
 horizon: 10000
