@@ -162,7 +162,8 @@ def test_the_ledger_does_not_replace_the_users_readme(cli):
 def test_the_tracked_results_are_known_to_be_a_runs(study):
     folder = ROOT / "results" / study
     names = {path.name for path in folder.glob("*.*") if path.suffix in (".csv", ".png", ".pdf", ".html", ".md")}
-    assert names - {"trials.csv", "replication.csv"} <= set(json.loads((folder / RECORD).read_text())) and names
+    names.discard("replication.csv")  # The ledger reads it, and `make replicate` puts it there.
+    assert names - {"trials.csv"} <= set(json.loads((folder / RECORD).read_text())) and names
     for name in (*names - {"trials.csv"}, RECORD):
         Path(name).parent.mkdir(exist_ok=True)
         shutil.copy(folder / name, name)
