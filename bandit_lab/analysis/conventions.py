@@ -4,22 +4,11 @@ import pandas as pd
 
 from bandit_lab.analysis.claims import THIS_STUDY, Claim
 from bandit_lab.analysis.decks import deck
-from bandit_lab.analysis.results import Results
+from bandit_lab.analysis.growth import Growth
+from bandit_lab.analysis.results import NoTrials, Results
 from bandit_lab.stats import Estimate
 
-__all__ = [
-    "EXP4P_PAPER",
-    "EXPONENT_TOLERANCE",
-    "THIS_STUDY",
-    "TUTORIAL",
-    "deck",
-    "grows_no_faster",
-    "in_words",
-    "seeds_title",
-]
-
-EXP4P_PAPER = "Beygelzimer, Langford, Li, Reyzin and Schapire 2011"
-TUTORIAL = "Beygelzimer and Langford 2010, Learning through Exploration"
+__all__ = ["EXPONENT_TOLERANCE", "THIS_STUDY", "deck", "grows_no_faster", "growth_in", "in_words", "seeds_title"]
 
 EXPONENT_TOLERANCE = 1 / 12
 """An exponent matches a prediction within this much, which is half the distance between the rates ½ and ⅔."""
@@ -47,6 +36,14 @@ def in_words(results: Results, names: dict[str, str] | None = None) -> Results:
     return results.with_legend(
         {label: name for label, name in (WORLD_NAMES | (names or {})).items() if label in labels}
     )
+
+
+def growth_in(measurements: pd.DataFrame, along: str, measure: str) -> Growth:
+    """How one column of a study's measurements grows with another."""
+    table = measurements.pivot_table(measure, "seed", along).dropna()
+    if table.shape[1] < 2:
+        raise NoTrials(f"This run has a single value of {along}.")
+    return Growth(table.columns.to_numpy(float), table.to_numpy()[:, :, None])
 
 
 def grows_no_faster(

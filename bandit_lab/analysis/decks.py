@@ -40,7 +40,7 @@ def errata() -> list[Statement]:
 def deck(key: str, as_stated: bool = False) -> Statement:
     """The statement of this key, to give `report.claim` as the source of a check.
 
-    Only a check that tests it `as_stated`, with its conditions met and no margin of ours, can say that it fails.
+    Only a check that tests it `as_stated`, with its conditions met and nothing stricter asked, can say that it fails.
     """
     require_choice("statement", key, _catalogue()["statements"])
     return _statement(key, _catalogue()["statements"][key])._replace(is_as_stated=as_stated)

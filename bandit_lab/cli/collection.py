@@ -27,24 +27,20 @@ def run_all(
     outputs = Outputs(folder)
     outputs.require_free(LEDGER_FILES)
     is_as_shipped = not config_dir and all(key_of(each) in (*EXECUTION_KEYS, "first_seed") for each in overrides)
-    waiting = {
-        name: configs[name] for name in dict.fromkeys([*slow, *names] if is_as_shipped else names) if name in configs
-    }
-    if is_as_shipped and (
-        current := [name for name in names if up_to_date.is_up_to_date(configs[name], folder / name)]
-    ):
+    current = [name for name in configs if is_as_shipped and up_to_date.is_up_to_date(configs[name], folder / name)]
+    if current:
         terminal.say(f"Up to date: {', '.join(current)}.")
-        waiting = {name: config for name, config in waiting.items() if name not in current}
+    order = [*slow, *names] if is_as_shipped else names
+    waiting = {name: configs[name] for name in order if name in configs and name not in current}
     failures = {}
     for name, failure in _run_each(waiting, folder, terminal, is_as_shipped):
         if failure:
             failures[name] = f"{name}: {failure}"
         elif is_as_shipped:
             up_to_date.mark(configs[name], folder / name)
+    done = [name for name in configs if name not in failures]
     # A ledger that lacks a study must not replace one that has it.
-    if (done := [name for name in configs if name not in failures]) and not (
-        failures and (folder / "index.html").exists()
-    ):
+    if done and not (failures and (folder / "index.html").exists()):
         with outputs.draft() as draft:
             write_ledger(done, overrides, folder, draft)
             outputs.swap_in(draft)
@@ -56,16 +52,16 @@ def _run_each(
     configs: dict[str, Config], folder: Path, terminal: Terminal, are_small: bool
 ) -> Iterator[tuple[str, str]]:
     """Each study's name and error, if any. Small ones get a core each: half their time is compiling and drawing."""
-    backend = backend_of(next(iter(configs.values()), {}))
+    backend, left = backend_of(next(iter(configs.values()), {})), dict(configs)
     if are_small and backend.name == "local" and 1 < backend.workers <= len(configs) / 2:
         terminal.say(f"Running {len(configs)} studies, {backend.workers} at a time.")
         jobs = [(name, config | {"n_jobs": 1}, folder.absolute() / name) for name, config in configs.items()]
         for count, (name, failure) in enumerate(map_in_workers(_run_quietly, jobs, backend.workers), 1):
             terminal.say(f"{count}/{len(jobs)} {name}: {'failed' if failure else folder / name / 'report.html'}")
-            del configs[name]
+            del left[name]
             yield name, failure
     # Any that were lost with a dead worker go on here, from their stored trials.
-    for name, config in configs.items():
+    for name, config in left.items():
         terminal.rule(name)
         yield name, _failure_of(config, folder / name, terminal)
 

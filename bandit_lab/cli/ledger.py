@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bandit_lab.analysis import decks, text
-from bandit_lab.analysis.claims import DECK, ORIGINS, UNSETTLED, VERDICTS, overall
+from bandit_lab.analysis.claims import DECK, ORIGINS, OTHER_PAPER, OURS, UNSETTLED, VERDICTS, overall
 from bandit_lab.analysis.report import FINDINGS, render
 from bandit_lab.cli.config import EXECUTION_KEYS, key_of
 from bandit_lab.core.files import write_atomically
@@ -76,7 +76,7 @@ def _claims(checks: pd.DataFrame) -> list[dict[str, Any]]:
     """One for each statement of the decks, in their order, and one for each other check."""
     rows: list[dict[Any, Any]] = checks.to_dict("records")
     groups = [(each.text, [row for row in rows if row["statement"] == each.key]) for each in decks.statements()]
-    groups += [(row["claim"], [row]) for origin in ORIGINS for row in rows if row["origin"] == origin != DECK]
+    groups += [(row["claim"], [row]) for origin in (OTHER_PAPER, OURS) for row in rows if row["origin"] == origin]
     return [_claim(statement, own) for statement, own in groups if own]
 
 

@@ -51,8 +51,9 @@ def error(table: pd.DataFrame, bucket: str) -> pd.Series:
     )
 
 
-def lead(runs: pd.DataFrame, ahead: str = "exp4p", behind: str = "exp4") -> Estimate:
-    return mean(runs[f"deployment_{ahead}"] - runs[f"deployment_{behind}"])
+def lead(runs: pd.DataFrame, learner: str = "exp4p") -> Estimate:
+    """Over Exp4, in deployment."""
+    return mean(runs[f"deployment_{learner}"] - runs["deployment_exp4"])
 
 
 def at(runs: pd.DataFrame, point: pd.Series) -> pd.DataFrame:
@@ -73,7 +74,8 @@ def analyse(results: Results, report: Report) -> None:
     runs = by_seed(results)
     grid = runs.groupby(WORLD + GREEDY, sort=False).mean().drop(columns="seed").reset_index()
     grid = grid.assign(**{f"{bucket}_error": error(grid, bucket) for bucket in PUBLISHED})
-    best, default = grid.sort_values("learning_error", kind="stable").iloc[0], grid.iloc[0]
+    by_fit, n_worlds = grid.sort_values("learning_error", kind="stable"), len(grid[WORLD].drop_duplicates())
+    best, default = by_fit.iloc[0], grid.iloc[0]
     about = f"Simulated news, {runs['seed'].nunique()} seeds"
     report.finding(finding(runs, grid, best), "lead")
     report.note(CAVEAT)
@@ -85,19 +87,15 @@ def analyse(results: Results, report: Report) -> None:
             draw_fit(ax, bucket, at(runs, best), at(runs, default))
             ax.set_title(f"The {bucket} row, which is {role}")
     caption = "The whole grid. Each vertical line is the published figure of the learner that has its colour."
-    with report.figure(
-        "grid", caption, columns=2, size=(5.6, 1.6 + 0.42 * len(grid[WORLD].drop_duplicates())), title=about
-    ) as axes:
+    with report.figure("grid", caption, columns=2, size=(5.6, 1.6 + 0.42 * n_worlds), title=about) as axes:
         for ax, bucket in zip(axes, PUBLISHED, strict=True):
             draw_grid(ax, bucket, grid, best)
         axes[1].tick_params(labelleft=False)
     caption = "Exp4.P's lead over Exp4 in deployment, paired by seed, with 95% intervals."
-    with report.figure("lead", caption, size=(6.8, 1.6 + 0.32 * len(grid[WORLD].drop_duplicates())), title=about) as (
-        ax,
-    ):
+    with report.figure("lead", caption, size=(6.8, 1.6 + 0.32 * n_worlds), title=about) as (ax,):
         draw_leads(ax, runs, grid, best)
     caption = "Simulated relative eCTR at every point of the grid, with the best fit to the learning row first."
-    report.table("grid", grid.sort_values("learning_error", kind="stable"), caption)
+    report.table("grid", by_fit, caption)
     claims(runs, at(runs, best), at(runs, default), report)
 
 

@@ -132,17 +132,14 @@ def _compare_policies(
             ),
             "shuffled": one_hot(shuffled(modelled.batch.contexts._replace(available=supported)), logged.n_actions),
         }
+        floored = replace(modelled, tau=tau)
         for name, policy in policies.items():
-            tally, truth = _estimates(modelled, policy, tau), float(np.mean(np.sum(policy * right, axis=1)))
+            tally = PolicyEstimates()
+            tally.add(floored, floored.stochastic(policy))
+            truth = float(np.mean(np.sum(policy * right, axis=1)))
             row = {"tau": tau, "policy": name, "truth": truth}
             results += [row | {"estimator": each} | tally.estimate(each)._asdict() for each in ("ips", "dr")]
     return results
-
-
-def _estimates(modelled: ModelledBatch, policy: Floats, tau: float) -> PolicyEstimates:
-    floored, tally = replace(modelled, tau=tau), PolicyEstimates()
-    tally.add(floored, floored.stochastic(policy))
-    return tally
 
 
 def _require_taus(taus: Sequence[float]) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bandit_lab import Report, Results, stats
 from bandit_lab.analysis import NoTrials, plot_forest, series_style
-from bandit_lab.analysis.conventions import THIS_STUDY, deck, grows_no_faster, seeds_title
+from bandit_lab.analysis.conventions import THIS_STUDY, deck, grows_no_faster, growth_in, seeds_title
 from bandit_lab.stats import Estimate
 
 NO_BIAS = 0.2
@@ -97,10 +97,7 @@ def deviation(squares: pd.DataFrame, report: Report) -> None:
     def exponent(name: str, along: str) -> Estimate:
         # Scaled so that each value of the other parameter counts alike.
         other = squares["matches"] / squares[along]
-        table = squares.assign(scaled=squares[name] * other).pivot_table("scaled", "seed", along)
-        if table.shape[1] < 2:
-            raise NoTrials(f"This run does not sweep {along}.")
-        return stats.worst_case_exponent(table.columns, table.to_numpy()[:, :, None]).scaled(0.5)
+        return growth_in(squares.assign(scaled=squares[name] * other), along, "scaled").exponent().scaled(0.5)
 
     def largest_scaled(name: str) -> Estimate:
         scaled = (squares[name] * squares["matches"]).groupby([squares["rows"], squares["propensity"]])

@@ -84,6 +84,7 @@ def growth(results: Results, case: str, algorithm: str) -> Growth:
     return found._replace(x=np.log(found.x)) if symbol == "ln N" else found
 
 
+@functools.cache
 def fitted_exponent(results: Results, case: str, algorithm: str) -> Estimate:
     return growth(results, case, algorithm).exponent()
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from bandit_lab import Report, Results
 from bandit_lab.analysis import NoTrials, algorithm_style, log_axes
-from bandit_lab.analysis.conventions import EXPONENT_TOLERANCE, deck, grows_no_faster
-from bandit_lab.stats import Estimate, exponent, share, worst_case_exponent
+from bandit_lab.analysis.conventions import EXPONENT_TOLERANCE, deck, grows_no_faster, growth_in
+from bandit_lab.stats import Estimate, exponent, share
 
 DELTA = 0.05
 
@@ -53,10 +53,7 @@ def deviation(results: Results, report: Report) -> None:
         return max(share(own) for _, own in (rows[column] > bounds).groupby(rows["tau"]))
 
     def growth_of(column: str) -> Estimate:
-        table = results.measurements("deviation").pivot_table(column, "seed", "tau")
-        if table.shape[1] < 2:
-            raise NoTrials("This run has one τ.")
-        return worst_case_exponent(table.columns, table.to_numpy()[:, :, None])
+        return growth_in(results.measurements("deviation"), "tau", column).exponent()
 
     statement = "The largest error of any policy exceeds 2√(K ln(N/δ)/τ) in at most a share δ of runs."
     with report.claim(statement, deck("eftl_deviation")) as claim:

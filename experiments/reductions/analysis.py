@@ -117,9 +117,9 @@ def bounds(problems: pd.DataFrame, report: Report) -> None:
             ax.set(xlim=(-0.02, 1.02), xlabel=bound, ylabel="policy regret", title=f"{NAMES[method]} (simulated)")
         axes[0].legend(handlelength=1, markerscale=2)
 
-    def check(key: str, own: pd.DataFrame, note: str = "") -> None:
+    def check(key: str, own: pd.DataFrame, reduction: str) -> None:
         with report.claim(
-            f"No random problem breaks the bound of {note}.", deck(key, as_stated=True), "bounds"
+            f"No random problem breaks the bound of {reduction}.", deck(key, as_stated=True), "bounds"
         ) as claim:
             claim.at_most(largest_ratio(own), 1)
             claim.note = (

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bandit_lab import Report, Results
-from bandit_lab.analysis import Growth, NoTrials, algorithm_style, legend_below, log_axes, spare_style
-from bandit_lab.analysis.conventions import EXPONENT_TOLERANCE, deck, grows_no_faster
+from bandit_lab.analysis import NoTrials, algorithm_style, legend_below, log_axes, spare_style
+from bandit_lab.analysis.conventions import EXPONENT_TOLERANCE, deck, grows_no_faster, growth_in
 from bandit_lab.stats import Estimate, exponent, mean, share
 
 FAMILIES = ("thresholds", "intervals")
@@ -22,13 +22,6 @@ def runs(results: Results, case: str) -> pd.DataFrame:
     rows = results.measurements(case)
     t, d = rows["rounds"], rows["d"]
     return rows.assign(bound=9 * np.sqrt(2 * t * (d * np.log(np.e * t / d) + np.log(2 / rows["delta"]))))
-
-
-def growth(rows: pd.DataFrame, along: str, measure: str) -> Growth:
-    table = rows.pivot_table(measure, "seed", along).dropna()
-    if table.shape[1] < 2:
-        raise NoTrials(f"This run has a single value of {along}.")
-    return Growth(table.columns.to_numpy(float), table.to_numpy()[:, :, None])
 
 
 def longest(rows: pd.DataFrame) -> pd.DataFrame:
@@ -63,7 +56,7 @@ def analyse(results: Results, report: Report) -> None:
 
 
 def draw_against_horizon(ax: Axes, rows: pd.DataFrame, family: str) -> None:
-    growth(rows, "rounds", "regret").draw(ax, algorithm_style("ve", []) | {"label": "VE"})
+    growth_in(rows, "rounds", "regret").draw(ax, algorithm_style("ve", []) | {"label": "VE"})
     bounds = rows.groupby("rounds")["bound"].first()
     ax.plot(bounds, label=f"its bound: {exponent(bounds.index, bounds):.2f}", **BOUND_STYLE)
     ax.plot(bounds.index, bounds.index, color="0.6", linewidth=1, label="T, the most possible")
@@ -78,7 +71,7 @@ def draw_against_tau(ax: Axes, rows: pd.DataFrame) -> None:
         ("regret_to_kept", "VE to Π′", spare_style(1)),
         ("regret_of_kept", "Π′ to Π", spare_style(2)),
     ):
-        found = growth(rows, "tau", measure)
+        found = growth_in(rows, "tau", measure)
         value, low, high = np.array(found.worst()).T
         ax.errorbar(found.x, value, yerr=[value - low, high - value], capsize=2, label=label, **style)
     log_axes(ax, found.x)
@@ -107,7 +100,7 @@ def claims(results: Results, report: Report) -> None:
         claim.control("the bound of one dimension fewer", lambda: largest_count(1))
 
     def growth_of_kept(family: str) -> Estimate:
-        return growth(runs(results, family), "tau", "representatives").exponent()
+        return growth_in(runs(results, family), "tau", "representatives").exponent()
 
     with report.claim("Over intervals, where d = 2, VE keeps of order τ² policies.", deck("ve_inefficient")) as claim:
         claim.note = f"The exponent of τ. It kept up to {runs(results, 'intervals')['representatives'].max():,.0f}."
@@ -126,12 +119,12 @@ def whole_class_claims(results: Results, family: str, report: Report) -> None:
 
     with report.claim(f"Over {family}, VE's regret grows no faster than its bound.", deck("ve_rate"), "ve") as claim:
         rows = runs(results, family)
-        found = growth(rows, "rounds", "regret")
+        found = growth_in(rows, "rounds", "regret")
         grows_no_faster(claim, found.exponent(), exponent(found.x, rows.groupby("rounds")["bound"].first()), "T", True)
         # A bound that is above T at every size says nothing of how regret grows between them.
         claim.vacuous_beyond(rows["bound"].max(), rows["rounds"].max())
         claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
-        claim.control("uniform play", lambda: growth(rows, "rounds", "regret_of_uniform").exponent())
+        claim.control("uniform play", lambda: growth_in(rows, "rounds", "regret_of_uniform").exponent())
 
 
 def part_claims(results: Results, report: Report) -> None:
@@ -163,7 +156,7 @@ def part_claims(results: Results, report: Report) -> None:
 
     statement = f"At the paper's τ, VE's regret is within {ABOUT_BEST} times that at the best τ."
     with report.claim(statement, deck("ve_length"), "ve") as claim:
-        found, own = growth(by_tau(results), "tau", "regret"), longest(runs(results, "thresholds"))["tau"].iloc[0]
+        found, own = growth_in(by_tau(results), "tau", "regret"), longest(runs(results, "thresholds"))["tau"].iloc[0]
         regrets = dict(zip(found.x, found.worst(), strict=True))
         if own not in regrets:
             raise NoTrials("The paper's τ did not run at the horizon of the sweep.")
