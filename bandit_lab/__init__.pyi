@@ -1,4 +1,6 @@
 # The package's public names. `__init__.py` reads this file, and so do type checkers and editors.
+from .agent.agent import Agent as Agent
+from .agent.history import Decision as Decision
 from .analysis.across_sets.plots import plot_normalised_losses as plot_normalised_losses
 from .analysis.across_sets.plots import plot_ranks as plot_ranks
 from .analysis.across_sets.plots import plot_split as plot_split

@@ -35,7 +35,7 @@ def compare(
     algorithms: Mapping[str, object] | Iterable[object] | str | type,
     *,
     horizon: int | None = None,
-    seeds: int = 20,
+    seeds: int | None = None,
     grid: Mapping[str, Iterable[object]] | None = None,
     out: str | Path | None = "runs/compare",
     n_jobs: int = -1,
@@ -50,12 +50,12 @@ def compare(
         algorithms: One algorithm, a list of them, or a dict from labels to them. Each is a built-in name, a dict of a
             `name` and parameters, your own class, or a `functools.partial` of that class.
         horizon: The number of rounds, or of events on a log. By default it is the environment's own.
-        seeds: The number of trials of each setting.
+        seeds: The number of trials of each setting. By default it is 20, or 1 for a forecast, which repeats itself.
         grid: The values to sweep for each parameter, as in `{"environment.gap": [0.1, 0.2]}`.
         out: The folder that stores the trials and the tables. None means the default.
         n_jobs: The number of worker processes. -1 gives one per core.
         progress: Whether to show a progress bar.
-        config: Any other top-level config key, such as `tune_seeds`, `baseline`, `bakeoff`, `comparator` or `delay`.
+        config: Any other top-level config key, such as `tune_seeds`, `baseline`, `bakeoff`, `forecast` or `delay`.
 
     Example:
         >>> results = compare({"name": "bernoulli", "means": [0.1, 0.9]}, ["ucb1", "uniform"], horizon=200, n_jobs=1)
@@ -68,6 +68,7 @@ def compare(
     worlds, config[TYPED] = labelled_worlds(environment), given_parameters(environment, algorithms)
     environment = worlds if len(worlds) > 1 else next(iter(worlds.values()), None)
     config |= {"environment": environment, "algorithm": labelled(algorithms), "grid": grid}
+    seeds = 1 if seeds is None and config.get("forecast") is not None else seeds
     config |= {"horizon": horizon, "seeds": seeds, "n_jobs": n_jobs}
     results = run_study(plan(config, Path(out or "runs/compare")), Terminal(quiet=True), progress, figures=False)
     for caveat in dict.fromkeys([*overview.caveats(results), *assumptions(results)]):

@@ -59,6 +59,7 @@ _STYLES = {
     "tsallis_inf": ("Tsallis-INF", "#3B6FD4", "-", "v"),
     "exp3s": ("Exp3.S", "#CC3311", _DASH_DOT_DOT, "d"),
     "etc": ("explore-then-commit", "#AA4499", "-.", ">"),
+    "test_then_ship": ("A/B test, then ship", "#000000", ":", "s"),
     "fastcb": ("FastCB", "#6699CC", "-.", "<"),
     "bagging": ("bagging", "#668800", _DASH_DOT_DOT, "P"),
     "linucb": ("LinUCB", "#CC79A7", "-", "D"),

@@ -27,6 +27,8 @@ USAGE = """bandit-lab: reproducible experiments with contextual bandits
              environment.propensity=p 'environment.features=[age,city]' 'algorithm=[uniform,linucb]'
   bandit-lab experiment=evaluate environment.path=clicks.csv environment.action=arm environment.reward=click \\
              environment.propensity=uniform
+  bandit-lab experiment=forecast environment.path=clicks.csv environment.action=arm environment.reward=click \\
+             environment.propensity=uniform forecast.visits_per_day=3000 forecast.days=14
   bandit-lab --config-dir conf environment=experts algorithm=mine
 
 Add --help to algorithm=, environment= or experiment= to see its parameters and their limits.

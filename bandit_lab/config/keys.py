@@ -20,6 +20,7 @@ from bandit_lab.config.sections import (
     Bakeoff,
     Checkpoints,
     Delay,
+    Forecast,
     Replay,
     Search,
     checked_checkpoints,
@@ -29,7 +30,7 @@ from bandit_lab.errors import require, require_choice
 
 Keys = TypeVar("Keys")
 
-ONLINE, REPLAY, DEEP_TAIL = "online play", "the replay of a log", "a deep tail"
+ONLINE, REPLAY, DEEP_TAIL, FORECAST = "online play", "the replay of a log", "a deep tail", "a forecast"
 """The names of the kinds of trial that play a learner."""
 COMPONENTS = ("measure", "environment", "algorithm")
 TYPED, SETTLED = "typed", "settled"
@@ -140,6 +141,13 @@ class TrialConfig:
         taken_by=[DEEP_TAIL],
         in_hydra=False,
     )
+    forecast: Forecast | None = key(
+        None,
+        "Forecast from a log what each learner would earn at your `visits_per_day`, over so many `days`.",
+        parts=Forecast,
+        taken_by=[FORECAST],
+        in_hydra=False,
+    )
 
     def for_manifest(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name not in COMPONENTS}
@@ -226,6 +234,7 @@ EXECUTION_KEYS = tuple(name for name, each in KEYS.items() if not each.changes_r
 STUDY_SECTIONS = {
     "evaluate": "bandit_lab.offline.options.EvaluationOptions",
     "bakeoff": "bandit_lab.config.sections.Bakeoff",
+    "forecast": "bandit_lab.config.sections.Forecast",
     "deep_tails": "bandit_lab.config.sections.Search",
     "stress": "bandit_lab.experiments.stress.measure.worst_case",
 }

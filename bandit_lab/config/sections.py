@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from bandit_lab.config.parameters import Count, Number, OneOf, validated
+from bandit_lab.config.parameters import Count, Number, OneOf, Positive, validated
 from bandit_lab.errors import require, require_choice
 
 DELAY_KINDS = ("fixed", "random", "batched")
@@ -16,6 +16,7 @@ Checkpoints = int | str | tuple[int, ...]
 """How many evenly spaced checkpoints a curve has, or `LOG`, or the rounds themselves."""
 LOG = "log"
 MAX_CHECKPOINTS = 10_000
+MAX_FORECAST_VISITS = 10**10
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,49 @@ class Search:
 
     def redraws_for(self, horizon: int) -> float:
         return min(max(400 / math.sqrt(horizon), 4), 14) if self.redraws is None else self.redraws
+
+
+@validated
+@dataclass(frozen=True)
+class Forecast:
+    """The config's `forecast`.
+
+    Args:
+        visits_per_day: How many decisions your site makes in a day.
+        days: The length of the period to forecast.
+        updates_per_day: How often a learner is given the rewards since its last update. 1 is a nightly job, and 0.143 a
+            weekly one.
+        test_days: How long the A/B test of `test_then_ship` runs. By default it is half the period, or 14 days if that
+            is less.
+        worthwhile: The least gain over uniform play that would pay for a bandit. 0.05 is 5%.
+    """
+
+    visits_per_day: Annotated[int, Count()] | None = None
+    days: Annotated[int, Count(high=3650)] | None = None
+    updates_per_day: Positive = 1
+    test_days: Positive | None = None
+    worthwhile: Positive = 0.05
+
+    def __post_init__(self) -> None:
+        require(
+            self.visits_per_day and self.days,
+            "A forecast needs your traffic and the period, as in forecast.visits_per_day=3000 forecast.days=14.",
+        )
+        require(
+            self.visits <= MAX_FORECAST_VISITS,
+            f"The period has {self.visits:,} visits, and the limit is {MAX_FORECAST_VISITS:,}. Forecast fewer days.",
+        )
+        require(self.test_share <= 1, f"forecast.test_days must be at most the period's {self.days} days.")
+
+    @property
+    def visits(self) -> int:
+        return (self.visits_per_day or 0) * (self.days or 0)
+
+    @property
+    def test_share(self) -> float:
+        """The share of the period that the A/B test takes."""
+        assert self.days
+        return (self.test_days or min(self.days / 2, 14)) / self.days
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,16 @@ UNUSED_DAYS, _DRAFT_DAYS = 30, 1
 _QUICKLY_HASHED = 2**20
 
 
-def write_atomically(path: Path, content: bytes, durable: bool = False) -> None:
+def write_atomically(path: Path, content: bytes, durable: bool = False, mode: int | None = None) -> None:
     """Write a file that readers see whole or not at all. A `durable` one is on the disk before it takes its name."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("wb") as file:
+        with open(
+            draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o666 if mode is None else mode)
+        ) as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
             file.write(content)
             if durable:
                 file.flush()

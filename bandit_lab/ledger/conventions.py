@@ -27,6 +27,7 @@ WORLD_NAMES = {
     "adaptive": "adaptive adversary",
     "constrained": "constrained adversary",
     "open_bandit": "Open Bandit log",
+    "upworthy": "Upworthy's headline tests",
 }
 
 

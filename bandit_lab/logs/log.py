@@ -157,6 +157,10 @@ class Log(ABC):
         """The blocks of `events`, each with its counts, units, times and metrics."""
         return ((events, EventDetails()) for events in self.events(seed))
 
+    def parts(self) -> Sequence["Log"]:
+        """The logs that this one consists of, if it is several unrelated tests. Replay gives each a new learner."""
+        return [self]
+
     def opened(self) -> "Log":
         """The log as it is now, for streaming many times without checking its sources again."""
         return self

@@ -9,10 +9,9 @@ import pandas as pd
 
 from bandit_lab.config.parameters import Count, Number
 from bandit_lab.config.presets import as_component
-from bandit_lab.core.wording import joined
 from bandit_lab.errors import BanditError, require_choice
 from bandit_lab.logs.log import Log
-from bandit_lab.logs.table.log import with_metrics
+from bandit_lab.logs.table.log import TableLog, with_metrics
 from bandit_lab.offline.decision import result_tables
 from bandit_lab.offline.decision.power import sample_sizes
 from bandit_lab.offline.decision.segments import segment_gains
@@ -31,14 +30,15 @@ from bandit_lab.offline.scoring.supplied import SuppliedPolicies, table_of
 from bandit_lab.tables.names import as_names
 
 
-def evaluate(log: Log | str | Mapping[str, Any], seed: int = 0, **settings: Any) -> Evaluation:
+def evaluate(log: Log | str | Mapping[str, Any] | pd.DataFrame, seed: int = 0, **settings: Any) -> Evaluation:
     """Recommend a policy for the traffic that a log records, with its lift over a baseline.
 
     The candidates are the logged behaviour, the uniform policy, each constant action, any `policy` or `probabilities`
     given, and a policy learned in each way in `learn`.
 
     Args:
-        log: A `TableLog`, a built-in log's name such as "open_bandit", or a dict of a `name` and parameters.
+        log: A `TableLog`, a built-in log's name such as "open_bandit", a dict of a `name` and parameters, or the table
+            that an agent's `decisions()` gives.
         seed: Decides which fold each row is in.
         settings: The options in docs/evaluation.md, which `bandit-lab experiment=evaluate --help` also lists.
 
@@ -51,6 +51,9 @@ def evaluate(log: Log | str | Mapping[str, Any], seed: int = 0, **settings: Any)
     """
     if isinstance(log, str | Mapping):
         log = as_component("environment", log).bound("the log")()
+    if isinstance(log, pd.DataFrame) and {"action", "probability"} <= set(log):
+        outcome: Any = {"cost": "cost"} if "cost" in log and "reward" not in log else {"reward": "reward"}
+        log = TableLog(log, action="action", propensity="probability", **outcome)
     if not isinstance(log, Log):
         raise BanditError(f"evaluate needs a log, such as a TableLog, and got a {type(log).__name__}.")
     seed = Count(low=0).check("seed", seed)
@@ -74,7 +77,7 @@ def _score_and_decide(log: FoldedLog, supplied: SuppliedPolicies) -> Evaluation:
     board = Scoreboard(log, models, candidates)
     selection = Selection(board)
 
-    cause = info.findings.no_winner or _imbalance(models.unbalanced_features)
+    cause = info.findings.no_winner or models.imbalance
     choice, sizes = (None, None) if cause else (selection.recommended, sample_sizes(selection))
     policy, segments = None, segment_gains(choice, selection) if choice else []
     if choice in candidates.constants:
@@ -122,16 +125,6 @@ def _score_and_decide(log: FoldedLog, supplied: SuppliedPolicies) -> Evaluation:
         policy=policy,
         policies=learned,
         features=info.features[:-1] if options.uses_sample or log.estimates_propensities else (),
-    )
-
-
-def _imbalance(columns: list[str]) -> str:
-    """Why the verdict is withheld, if the estimated propensities leave these columns unbalanced."""
-    if not columns:
-        return ""
-    return (
-        f"The actions still differ in {joined(map(repr, columns))} once the estimated propensities are allowed for. "
-        "Give a `propensity_model` that fits the logger better, or the logged propensities."
     )
 
 

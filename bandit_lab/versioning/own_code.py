@@ -20,7 +20,7 @@ from bandit_lab.versioning.syntax import Syntax, read_with_index, sha256
 _PACKAGE = Path(__file__).parents[1]
 _STUDIES = "bandit_lab.experiments"
 # These start runs or report on them, so a user's trial is not taken to depend on them.
-_TOP_LAYERS = ("__main__", "analysis", "api", "cli", "composing", "experiments", "ledger", "offline.report", "testing")
+_TOP_LAYERS = ("__main__", "agent", "analysis", "api", "cli", "composing", "experiments", "ledger", "testing")
 # What import statements cannot show. `build_learner` finds any learner or policy class by its name, and `DATA` is the
 # folder of the bundled data sets.
 _PACKAGES_BEHIND = {"build_learner": ("bandit_lab.algorithms", "bandit_lab.policies")}

@@ -6,6 +6,7 @@ studies:
   - deep_tails
   - ectr
   - ectr_sensitivity
+  - upworthy
   - regret
   - replay_validity
   - linucb_news
@@ -14,6 +15,7 @@ studies:
   - reductions
   - missing_propensities
   - decisions
+  - forecast_validity
   - rates
   - lemmas
   - vc
@@ -24,7 +26,8 @@ studies:
   - stress
 
 # scikit-learn rounds to suit the processor, so `verify` allows these studies' numbers to differ a little.
-fitted_studies: [open_bandit, ope, reductions, missing_propensities, decisions, bakeoff]
+fitted_studies: [open_bandit, ope, reductions, missing_propensities, decisions, bakeoff, forecast_validity]
 
 # These start first, so that no core is left waiting for one of them at the end.
-slow_studies: [ectr_sensitivity, decisions, deep_tails, ectr, bakeoff, rates, structure, stress, regret, classics]
+slow_studies: [upworthy, forecast_validity, ectr_sensitivity, decisions, deep_tails, ectr, bakeoff, rates,
+               structure, stress, regret, classics]

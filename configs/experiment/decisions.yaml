@@ -11,7 +11,7 @@ cases:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, rows: 5000}
     grid:
       measure.scenario: [independent_rows, returning_users, ramp_up, thompson_sampled, noise_features, revenue, revenue_96_to_4,
-                         wide_export, daily_clicks]
+                         wide_export, daily_clicks, nightly_thompson, nightly_thompson_with_trend]
   traps:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, rows: 5000}
     seeds: 20
@@ -35,6 +35,10 @@ cases:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: wide_export, rows: 4000, lift: 0.02}
   daily_clicks:
     measure: {_target_: bandit_lab.experiments.decisions.measure.decided, scenario: daily_clicks, rows: 4000, lift: 0.02}
+  bandits_log:
+    measure: {_target_: bandit_lab.experiments.decisions.measure.decided, rows: 6000, lift: 0.1}
+    grid:
+      measure.scenario: [nightly_thompson, nightly_thompson_with_trend]
   through_the_cart:
     measure: {_target_: bandit_lab.experiments.decisions.measure.through_the_cart, rows: 6000, lift: 0.021}
     seeds: 40

@@ -9,7 +9,7 @@ from bandit_lab.ledger.conventions import THIS_STUDY
 
 LEVEL = 0.05
 # These margins are as narrow as about a hundred logs can decide. The table has the rates themselves.
-WITHHELD = 0.02
+WITHHELD, BANDITS_POWER = 0.02, 0.4
 IN_ONE_SCENARIO, POWER_LOST, SEGMENTS_FOUND, PLAN_SHORTFALL = 0.15, 0.1, 0.8, 0.2
 OURS, WELCH, BETTER = "evaluate", "Welch's t-test", "always:B"
 NO_EFFECT = {
@@ -17,6 +17,8 @@ NO_EFFECT = {
     "returning_users": "20 visits per user",
     "ramp_up": "a ramp-up",
     "thompson_sampled": "a Thompson-sampled log",
+    "nightly_thompson": "a nightly Thompson sampler",
+    "nightly_thompson_with_trend": "a nightly sampler, with a trend",
     "noise_features": "noise features",
     "revenue": "heavy-tailed revenue",
     "revenue_96_to_4": "heavy-tailed revenue, split 96 to 4",
@@ -82,6 +84,8 @@ def analyse(results: Results, report: Report) -> None:
     found = {
         EFFECT[case]: own[["recommend", "welch"]] == BETTER for case in EFFECT if len(own := logs[logs["case"] == case])
     }
+    for name, own in logs[logs["case"] == "bandits_log"].groupby("scenario", sort=False):
+        found[NO_EFFECT[str(name)]] = own[["recommend", "welch"]] == BETTER
     table = pd.concat([rates(false_winners, "false winner"), rates(found, "power")])
     caption = "How often each method names a winner in a simulated test, with 95% intervals. The dotted line is 5%."
     report.table("rates", table, caption.removesuffix(" The dotted line is 5%."), show=True)
@@ -117,6 +121,11 @@ def analyse(results: Results, report: Report) -> None:
         claim.control(
             "a test with a fixed 4,000 rows", lambda: stats.share(results.measurements("clicks")["recommend"] == BETTER)
         )
+    with report.claim("In a bandit's own log, a real winner is found in 40% of tests.", THIS_STUDY, "rates") as claim:
+        claim.at_least(stats.share(results.measurements("bandits_log")["recommend"] == BETTER), BANDITS_POWER)
+        claim.note = "Simulated. A nightly Thompson sampler has 6,000 visits, and rates of 0.1, 0.2 and 0.1."
+        without_a_winner = logs[(logs["case"] == "no_effect") & logs["scenario"].str.startswith("nightly")]
+        claim.control("the same logs with no effect", lambda: stats.share(without_a_winner["recommend"] == BETTER))
     personalising(results, report)
     with report.optional("The logs that mislead"):
         traps(results, report)

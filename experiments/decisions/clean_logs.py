@@ -76,6 +76,22 @@ def thompson_sampled(rng: Generator, rows: int) -> Scenario:
     return clicks(rng, treated, clicked, p=p), {"propensity": "p"}
 
 
+def nightly_thompson(rng: Generator, rows: int, lift: float = 0.0, trend: float = 0.0) -> Scenario:
+    """Thompson sampling among three actions, updated after each of 20 days. All rates rise by `trend` over those."""
+    names, rates, outcomes, days = np.array([CONTROL, TREATMENT, "C"]), [0.1, 0.1 + lift, 0.1], np.ones((3, 2)), []
+    for day in range(20):
+        shares = np.bincount(rng.beta(outcomes[:, 1], outcomes[:, 0], (4000, 3)).argmax(axis=1), minlength=3) / 4000
+        shown = rng.choice(3, rows // 20, p=shares)
+        clicked = 1 * (rng.random(len(shown)) < np.take(rates, shown) + trend * day / 20)
+        np.add.at(outcomes, (shown, clicked), 1)
+        days.append(pd.DataFrame({"arm": names[shown], "reward": clicked, "p": shares[shown]}))
+    return pd.concat(days, ignore_index=True), {"propensity": "p"}
+
+
+def nightly_thompson_with_trend(rng: Generator, rows: int, lift: float = 0.0) -> Scenario:
+    return nightly_thompson(rng, rows, lift, trend=0.1)
+
+
 def noise_features(rng: Generator, rows: int, lift: float = 0.0) -> Scenario:
     frame, _ = independent_rows(rng, rows, lift)
     return frame.assign(**noise(rng, rows)), {"features": "all"}

@@ -27,7 +27,7 @@ def decided(seed: int, scenario: str, rows: int, lift: float | None = None) -> l
     """The winner that each method names in one log of a scenario."""
     rng = stream(seed, f"{scenario} {lift}")
     frame, settings = scenario_named(scenario)(rng, rows, *([] if lift is None else [lift]))
-    with _own_cache():
+    with own_cache():
         found = evaluate(_log(frame, settings), seed)
     row: dict[str, Any] = {"scenario": scenario, "recommend": found.recommend or "", "welch": _welch(frame, settings)}
     row["withheld"] = found.is_withheld
@@ -63,7 +63,7 @@ def many_actions(seed: int, rows: int) -> list[dict]:
 
 def _holds(frame: pd.DataFrame, settings: dict[str, Any], lifts: dict[str, float], **options: Any) -> list[dict]:
     """Whether the interval holds the true lift of the action that looks best against the control."""
-    with _own_cache():
+    with own_cache():
         actions = evaluate(_log(frame, settings), baseline=CONTROL, **options).actions
     best = actions.loc[actions["lift"].idxmax()]
     return [{"holds": bool(best["low"] <= lifts[best["action"]] <= best["high"])}]
@@ -73,7 +73,7 @@ def daily_looks(seed: int, rows: int) -> list[dict]:
     """The test stops at the first day on which there is a winner."""
     frame, _ = independent_rows(stream(seed, "daily looks"), rows)
     log, days = _log(frame, {}), [rows * day // DAYS for day in range(1, DAYS + 1)]
-    with _own_cache():
+    with own_cache():
         looks = (evaluate(log, seed, horizon=seen, interval="sequential").recommend for seen in days)
         recommend = next(filter(None, looks), "")
     welch = next(filter(None, (_welch(frame[:seen]) for seen in days)), "")
@@ -83,7 +83,7 @@ def daily_looks(seed: int, rows: int) -> list[dict]:
 def planned(seed: int, rows: int, place: int) -> list[dict]:
     """A pilot with no effect plans a second test, which has the lift at this `place` in the plan."""
     rng = stream(seed, f"planned {place}")
-    with _own_cache():
+    with own_cache():
         pilots = (evaluate(_log(*independent_rows(rng, rows)), seed, baseline=CONTROL) for _ in itertools.count())
         plan = next(pilot for pilot in pilots if not pilot.is_withheld).plan.iloc[place]
         frame, _ = independent_rows(rng, int(plan["rows"]), plan["lift"])
@@ -112,7 +112,7 @@ def _welch(frame: pd.DataFrame, settings: dict[str, Any] | None = None) -> str:
 
 
 @contextlib.contextmanager
-def _own_cache() -> Iterator[None]:
+def own_cache() -> Iterator[None]:
     """Thousands of logs that are each used once would only fill the user's cache."""
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, BANDIT_LAB_CACHE=folder):
         yield

@@ -1,5 +1,5 @@
 """Which policy should I deploy? The report is part of the package."""
 
-from bandit_lab.offline.report.page import write_report as analyse
+from bandit_lab.analysis.evaluation.page import write_report as analyse
 
 __all__ = ["analyse"]

@@ -285,6 +285,6 @@ def test_sqlglot_is_imported_only_for_sql_and_an_evaluation_imports_nothing_of_t
 import sys, bandit_lab.offline.export.learned
 assert "sqlglot" not in sys.modules
 import bandit_lab.experiments.evaluate.measure
-assert not {"matplotlib", "bandit_lab.analysis", "bandit_lab.offline.report"} & sys.modules.keys()
+assert not {"matplotlib", "bandit_lab.analysis"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -104,7 +104,7 @@ def _exit_quickly(status):
 
 def serve(for_the_command):
     """A script may import its own modules before bandit-lab starts to watch, so only the command gets it preloaded."""
-    own = ["bandit_lab.cli.repeat", "bandit_lab.ledger.collection", "bandit_lab.offline.report.page"]
+    own = ["bandit_lab.cli.repeat", "bandit_lab.ledger.collection", "bandit_lab.analysis.evaluation.page"]
     for module in (*_LIBRARIES, *(own if for_the_command else ())):
         importlib.import_module(module)
     register_with_hydra()

@@ -101,7 +101,7 @@ def unedited(keys):
     ("files", "text", "stale"),
     [
         ([file_of(evaluate), file_of(UCB1), "compiler/jit.py"], '\n# A comment.\n"""A docstring."""\n', set()),
-        (["analysis/style.py", "ledger/page.py", "offline/report/page.py"], CHANGE, set()),
+        (["analysis/style.py", "ledger/page.py", "analysis/evaluation/page.py"], CHANGE, set()),
         (["../experiments/evaluate/analysis.py"], CHANGE, set()),
         ([file.relative_to(PACKAGE) for file in PACKAGE.rglob("*.html")], CHANGE, set()),
         (["offline/decision/verdict.py"], CHANGE, {"evaluation", "user's trials"}),

@@ -36,6 +36,8 @@ class ReplayOutputs(KindOutputs):
         for panel in panels:
             where = ", ".join(f"{key}={value}" for key, value in panel.first.world.items() if key != "case")
             report.text(f"{where}: {_conclusion(panel)}" if len(panels) > 1 else _conclusion(panel), show=True)
+        if traffic := traffic_answered_for(results):
+            report.text(traffic, show=True)
         report.text(BUCKETS_EXPLAINED)
         features = facts.get("feature_columns") or facts["features"][:-1]  # The last feature is the constant.
         listed = joined(features, 40) if features else "none"
@@ -62,6 +64,25 @@ def _conclusion(results: Results) -> str:
     if findings.no_winner:
         return f"This replay names no winner. {findings.no_winner}"
     return " ".join(filter(None, [*_who_beats_uniform(results), *assumptions(results)]))
+
+
+def traffic_answered_for(results: Results) -> str:
+    """Replay teaches a learner only the events that it keeps, so it answers for a much smaller site than the log's."""
+    first = results.first
+    if not first.config.replay.learning:
+        return ""
+    kept, events = sorted(round(each.trials["rounds"].mean()) for each in results), first.facts["horizon"]
+    visits = f"{kept[-1]:,}" if kept[0] >= 0.9 * kept[-1] else f"{kept[0]:,} to {kept[-1]:,}"
+    updated = "late, as `delay` says" if first.config.delay else "after every visit"
+    answer = (
+        f"Replay kept about {visits} of the log's {events:,} events, so these figures are for a site with that many "
+        f"visits in all, whose learner is updated {updated}."
+    )
+    if (parts := first.facts.get("parts", 1)) > 1:
+        answer += f" They are shared among {parts:,} tests, each with a new learner."
+    if first.facts["protocol"] == "progressive":
+        answer = "These figures are for a learner that is taught the logger's choices, and not its own."
+    return f"{answer} For what a bandit would earn at your own traffic and rate of updates, use experiment=forecast."
 
 
 def assumptions(results: Results) -> list[str]:

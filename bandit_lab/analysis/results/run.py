@@ -141,6 +141,10 @@ class Results:
         """One row per setting and bucket, for the settings that ran on a log."""
         return self._table_of_kinds("ectr")
 
+    def forecast(self) -> pd.DataFrame:
+        """For a run with `forecast`: each learner's `ectr` over the period with an interval, and its `extra_reward`."""
+        return self._table_of_kinds("forecast")
+
     def pulls(self) -> pd.DataFrame:
         """One row per setting and action: how often it was played, with a 95% interval. It needs `record=[pulls]`."""
         return self._table_of_kinds("pulls")

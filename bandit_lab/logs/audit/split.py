@@ -38,6 +38,7 @@ class SplitTotals:
         self.traffic = self._squared_weights = self._inverse_pool_sizes = 0.0
         self._propensities = self._importance = self._squared_importance = 0.0
         self._shown, self._due_if_uniform, self._inverse_propensities, self._shares = np.zeros((4, len(actions)))
+        self._surprises, self._squared_surprises = np.zeros(len(actions)), 0.0
         self._by_unit = np.zeros((UNIT_GROUPS, len(actions) if len(actions) <= MAX_ACTIONS_BY_UNIT else 1))
 
     def add(self, events: Events, details: EventDetails) -> None:
@@ -58,6 +59,9 @@ class SplitTotals:
         track_shares(self._shares, events.actions, events.propensities)
         self._propensities += float(weights @ events.propensities)
         self._inverse_propensities += np.bincount(events.actions, weights / events.propensities, n_actions)
+        surprises = weights * (1 - events.propensities)
+        self._surprises += np.bincount(events.actions, surprises, n_actions)
+        self._squared_surprises += float((surprises**2 / (1 if details.counts is None else details.counts)).sum())
         with np.errstate(over="ignore"):
             self._importance += float((weights * importance).sum())
             self._squared_importance += float((weights * np.square(importance)).sum())
@@ -138,7 +142,10 @@ class SplitTotals:
         # With weights that are too small, a logger that all but never shows an action would look the same.
         is_shown = self._shown.min() / self.traffic > 0.02 and errors[action] < _WEIGHT_SLACK + weight_margin
         other_is_off = errors.max() > 0.1 + weight_margin
-        return self.actions[action] if is_its_share and is_shown and other_is_off else None
+        # A bandit that has dropped an action also leaves its weights short. But if the propensities are right, each
+        # action's sum of 1 − p has the same expectation, Σp(1 − p), however small they get.
+        are_wrong = abs(self._surprises[0] - self._surprises[1]) > _STANDARD_ERRORS * math.sqrt(self._squared_surprises)
+        return self.actions[action] if is_its_share and is_shown and other_is_off and are_wrong else None
 
     @property
     def _effective_events(self) -> float:

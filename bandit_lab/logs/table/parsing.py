@@ -171,7 +171,7 @@ class BlockParser:
         return moments
 
     def _pools(self, name: str) -> pa.Array:
-        pools = _read_pools(self.rows.cells[name], actions := self.rows.cells[self.roles.action])
+        pools = read_pools(self.rows.cells[name], actions := self.rows.cells[self.roles.action])
         self._check(_is_offered(actions, pools), name, f"does not include the row's {self.roles.action!r}")
         return pools
 
@@ -203,7 +203,7 @@ def _snapped(values: Floats, low: float, high: float) -> Floats:
     return np.where(near, values.clip(low, high), values)
 
 
-def _read_pools(column: pa.Array, actions: pa.Array) -> pa.Array:
+def read_pools(column: pa.Array, actions: pa.Array) -> pa.Array:
     """A list of labels for each row. A pool is a list, or text like `A|B`, `A B` or `["A", "B"]`."""
     if not pa.types.is_nested(column.type):
         (cells, at), known = distinct(column), set(distinct(actions)[0])

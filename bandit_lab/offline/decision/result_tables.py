@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -84,10 +83,10 @@ def looks(selection: Selection, recommend: str | None) -> pd.DataFrame:
     names = sorted((name for name in selection.contenders if name != baseline), key=final.value, reverse=True)
     followed = [name for name in dict.fromkeys([recommend, *names]) if name in final.names and baseline in final.names]
     for name in filter(None, followed[:MAX_FOLLOWED]):
-        for time, paired in selection.board.looks:
-            lift = replace(final, paired=paired).lift(name, baseline, selection.confidence(name, baseline))
+        for time, so_far in selection.board.lifts_at_looks(name, baseline):
+            lift = so_far.lift(name, baseline, selection.confidence(name, baseline))
             moment = pd.Timestamp(time, unit="s").isoformat(" ") if log.info.time_is_date else time
-            rows.append((name, int(paired.decisions), moment, *_in_units_of(log, lift)))
+            rows.append((name, int(so_far.paired.decisions), moment, *_in_units_of(log, lift)))
     return pd.DataFrame(rows, columns=["policy", "rows", "time", "lift", "low", "high"])
 
 

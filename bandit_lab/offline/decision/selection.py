@@ -33,6 +33,7 @@ class Selection:
         log, self.candidates, self.baseline = board.log, board.candidates, board.candidates.baseline
         self.board, self._info, self._options, self._padding = board, log.info, log.options, padding
         self._has_fixed_shares = log.info.uniform or log.has_fixed_shares
+        self._by_period = set(board.compared_by_period)
         most = MAX_ESTIMATED_MEAN_WEIGHT if log.estimates_propensities else MAX_MEAN_WEIGHT
         self.overweight = [name for name, each in board.diagnoses.items() if each.least_mean_weight > most]
         """The candidates whose mean importance weight is surely above 1, so that their estimates are biased."""
@@ -57,7 +58,7 @@ class Selection:
         candidates, info = self.candidates, self._info
         mixtures = {UNIFORM} if info.uniform else set()
         if len(candidates.constants) == info.pool_size == len(info.actions):
-            mixtures = {UNIFORM, LOGGED} if self._has_fixed_shares else {UNIFORM}
+            mixtures = {UNIFORM, LOGGED} if self._has_fixed_shares or self._by_period else {UNIFORM}
         left_out = {*mixtures, *candidates.learned, *candidates.barred, *self.overweight}
         names = [name for name in candidates.names if name not in left_out and self.board.diagnoses[name].matched]
         # A policy of the user's that does just what a later candidate does is that candidate.
@@ -84,6 +85,9 @@ class Selection:
 
     def best(self, names: Sequence[str]) -> str | None:
         """The candidate whose value has the highest lower bound. The constant policies come last, and win a tie."""
+        if self._by_period.issuperset(names):
+            lifts = self.board.lifts(*self._by_period)
+            return max(reversed(names), key=lambda name: lifts.lift(name, LOGGED).low, default=None)
         method, level = self._options.interval_method_and_level(self.board.lifts().paired.decisions)
         estimates = self.board.estimates
         return max(reversed(names), key=lambda name: estimates[name].estimate("dr", method, level).low, default=None)
@@ -115,7 +119,7 @@ class Selection:
         stopping at any time.
         """
         constants, options = self.candidates.constants, self._options
-        if name not in constants or options.interval == SEQUENTIAL or self._has_fixed_shares:
+        if name not in constants or options.interval == SEQUENTIAL or self._has_fixed_shares or self._by_period:
             return False
         leads = self.board.lifts().value(name) > self.board.lifts().value(LOGGED)
         return leads and not any(self._is_ahead(name, each, options.confidence) for each in constants if each != name)
@@ -133,12 +137,13 @@ class Selection:
 
     @cached_property
     def _confidence_against_baseline(self) -> float:
-        distinct = self.board.lifts(self.baseline).count_distinct(self.contenders, self.baseline)
+        distinct = self.board.lifts(self.baseline, *self.contenders).count_distinct(self.contenders, self.baseline)
         return self._bonferroni(distinct / (1 - LEARNED_SHARE) if self.candidates.learned else distinct)
 
     @cached_property
     def _confidence_of_pairs(self) -> float:
-        distinct = 1 + self.board.lifts().count_distinct(self.contenders, self.contenders[0]) if self.contenders else 1
+        names = self.contenders
+        distinct = 1 + self.board.lifts(*names).count_distinct(names, names[0]) if names else 1
         return self._bonferroni(max(math.comb(distinct, 2), 1))
 
     def _bonferroni(self, comparisons: float) -> float:

@@ -84,7 +84,8 @@ class VerdictWriter:
         seen = {name: d for name, d in board.diagnoses.items() if d.matched}
         if names := [name for name in board.diagnoses if name not in seen]:
             yield f"This log cannot tell what {joined(names)} would earn: no row shows an action that it would take."
-        if names := [f"{name} (up to {d.missing:.0%})" for name, d in seen.items() if d.missing >= NOTABLE_SHARE]:
+        weighted = {name: d for name, d in seen.items() if name not in board.compared_by_period}
+        if names := [f"{name} (up to {d.missing:.0%})" for name, d in weighted.items() if d.missing >= NOTABLE_SHARE]:
             yield (
                 f"Missing overlap: the log almost never shows a share of the choices of {joined(names)}. This log "
                 "cannot tell what those choices earn, so the intervals allow them any reward."
@@ -95,7 +96,7 @@ class VerdictWriter:
             yield f"The {cause}: {symptom}. Do not trust these."
         if names := [
             f"{name} ({d.ess:,.0f} of {d.rows:,} rows; largest weight {d.largest_weight:,.3g})"
-            for name, d in seen.items()
+            for name, d in weighted.items()
             if d.ess < FEW_EFFECTIVE_ROWS
         ]:
             yield f"The effective sample size is small for {joined(names)}."
@@ -157,6 +158,11 @@ class VerdictWriter:
         return f"Against {called(self.baseline)}, {joined(changes)}." if changes else ""
 
     def _on_propensities(self) -> Iterator[str]:
+        if self.board.compared_by_period:
+            yield (
+                "The logger changed its shares as it went, so the actions are compared within periods of steady "
+                "shares. This assumes that their differences stayed the same after it stopped showing some of them."
+            )
         if self.log.estimates_propensities:
             inputs = ["the features"] if self.log.has_features else []
             inputs += ["the time"] if self.log.has_times else []

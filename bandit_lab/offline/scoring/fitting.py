@@ -9,6 +9,7 @@ import numpy as np
 
 from bandit_lab.core.arrays import Floats, Ints, floats
 from bandit_lab.core.seeds import stream
+from bandit_lab.core.wording import joined
 from bandit_lab.errors import require
 from bandit_lab.offline.batch import Contexts, LoggedBatch
 from bandit_lab.offline.estimators.scorer import Scorer
@@ -31,7 +32,7 @@ class FittedModels:
 
     def scorer(self, batch: LoggedBatch) -> Scorer:
         """The `Scorer` of any policy's reward on these rows."""
-        filled, logging = self._with_propensities(batch)
+        filled, logging = self.with_propensities(batch)
         if self.options.rewards_given:
             contexts, event_of_row = batch.events
             predictions = self._given_rewards(contexts)[event_of_row] - self.log.action_costs
@@ -68,9 +69,14 @@ class FittedModels:
         return impute(batch, cross_predict(lambda part: fit_rewards(part, regressor, rng), self._timed(batch), rng))
 
     @cached_property
-    def unbalanced_features(self) -> list[str]:
-        """The columns that the estimated propensities fail to balance between the actions."""
-        return self._unbalanced_by(self._propensity_models) if self.log.estimates_propensities else []
+    def imbalance(self) -> str:
+        """Why the log gives no answer, if its estimated propensities fail to balance the features between actions."""
+        if not (self.log.estimates_propensities and (columns := self._unbalanced_by(self._propensity_models))):
+            return ""
+        return (
+            f"The actions still differ in {joined(map(repr, columns))} once the estimated propensities are allowed "
+            "for. Give `evaluate` a `propensity_model` that fits the logger better, or give the logged propensities."
+        )
 
     # The outcomes' models.
 
@@ -109,7 +115,7 @@ class FittedModels:
 
     # The logger's model.
 
-    def _with_propensities(self, batch: LoggedBatch) -> tuple[LoggedBatch, Floats | None]:
+    def with_propensities(self, batch: LoggedBatch) -> tuple[LoggedBatch, Floats | None]:
         """The rows with their propensities filled in, and every action's propensity if that is known."""
         if self.log.estimates_propensities:
             if self.log.has_fixed_shares:
@@ -123,7 +129,7 @@ class FittedModels:
 
     @cached_property
     def _floored_sample(self) -> LoggedBatch:
-        batch, _ = self._with_propensities(self.log.sample)
+        batch, _ = self.with_propensities(self.log.sample)
         return replace(batch, propensities=np.maximum(batch.propensities, self.log.tau))
 
     @cached_property

@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from bandit_lab.offline.estimators.intervals import Interval
 from bandit_lab.offline.estimators.overlap import Diagnosis
 from bandit_lab.offline.estimators.paired import PairedScores
 from bandit_lab.offline.estimators.scorer import Choices, PolicyTerms
-from bandit_lab.offline.names import SEQUENTIAL
+from bandit_lab.offline.estimators.within_periods import MAX_ACTIONS, WithinPeriods
+from bandit_lab.offline.names import LOGGED, SEQUENTIAL, UNIFORM
 from bandit_lab.offline.options import EvaluationOptions
 from bandit_lab.offline.scoring.candidates import Candidates
 from bandit_lab.offline.scoring.fitting import FittedModels
 from bandit_lab.offline.scoring.folds import MAX_PERIODS, FoldedLog, Periods
 from bandit_lab.offline.scoring.lifts import Lifts
 from bandit_lab.offline.scoring.outcomes import OutcomeScale, outcome_scales
+from bandit_lab.offline.scoring.period_lifts import PeriodLifts
 from bandit_lab.offline.scoring.totals import ActionTotals
 
 
@@ -27,7 +30,8 @@ class Scoreboard:
     """Each candidate's `estimates` and `diagnoses`, the `lifts` between candidates, and each action's `totals`.
 
     Outcomes are numbered: 0 is the reward, and the further metrics follow. With a sequential interval, `looks` has
-    the time and the sums at the end of each period.
+    the time and the sums at the end of each period. In a bandit's own log, the candidates that are `compared_by_period`
+    have `PeriodLifts` among themselves.
     """
 
     def __init__(self, log: FoldedLog, models: FittedModels, candidates: Candidates) -> None:
@@ -42,7 +46,8 @@ class Scoreboard:
             for names in (on_all_rows, candidates.names)
         )
         self.totals = ActionTotals(len(info.actions), len(info.metrics))
-        self.looks: list[tuple[float, PairedScores]] = []
+        self._within_periods = [WithinPeriods(len(info.actions)) for _ in self.outcomes if self._may_be_a_bandits_log]
+        self.looks: list[tuple[float, PairedScores, WithinPeriods | None]] = []
         self._events_seen, self._period, self._latest_time = 0, 0, math.nan
         # A summary's rows have no order unless they have times.
         takes_looks = options.interval == SEQUENTIAL and (not info.has_counts or log.has_times)
@@ -55,11 +60,45 @@ class Scoreboard:
             [sums.lifts(self.diagnoses, options) for sums in both]
             for both in zip(self._on_all_rows, self._on_held_out, strict=True)
         ]
+        lacks_overlap = any(self.diagnoses[name].missing for name in candidates.constants)
+        is_bandits_log = self._within_periods and self._within_periods[0].suits_the_log(lacks_overlap)
+        self.compared_by_period = [LOGGED, UNIFORM, *candidates.constants] if is_bandits_log else []
+        self._period_lifts = [
+            self._lifts_by_period(on_all_rows, sums)
+            for (on_all_rows, _), sums in zip(self._lifts, self._within_periods, strict=False)
+            if is_bandits_log
+        ]
 
     def lifts(self, *names: str, outcome: int = 0) -> Lifts:
         """The lifts among the candidates. With `holdout`, naming a learned one restricts them to the held-out rows."""
+        if len(names) > 1 and set(names) <= set(self.compared_by_period):
+            return self._period_lifts[outcome]
         on_all_rows, on_held_out = self._lifts[outcome]
         return on_all_rows if self._held_out.isdisjoint(names) else on_held_out
+
+    def lifts_at_looks(self, name: str, baseline: str) -> Iterator[tuple[float, Lifts]]:
+        """The time of each look, and the lifts as they stood then."""
+        for time, paired, within_periods in self.looks:
+            lifts = replace(self.lifts(), paired=paired)
+            if not (within_periods and {name, baseline} <= set(self.compared_by_period)):
+                yield time, lifts
+            elif within_periods.links_all_actions:
+                yield time, self._lifts_by_period(lifts, within_periods)
+
+    @property
+    def _may_be_a_bandits_log(self) -> bool:
+        """Periods need logged shares that vary, independent rows in the order of time, and every action on offer."""
+        log, info = self.log, self.log.info
+        if log.estimates_propensities or log.has_fixed_shares or info.has_pools or info.has_units:
+            return False
+        is_in_order = not (info.has_counts or info.findings.disorder) or log.has_times
+        return is_in_order and len(self.candidates.constants) == len(info.actions) <= MAX_ACTIONS
+
+    def _lifts_by_period(self, lifts: Lifts, sums: WithinPeriods) -> PeriodLifts:
+        k = len(sums.shown)
+        mixtures = np.vstack([sums.shown / sums.shown.sum(), np.full(k, 1 / k), np.eye(k)])
+        same = (lifts.paired, lifts.diagnoses, lifts.predicted, lifts.options, lifts.unseen)
+        return PeriodLifts(lifts.outcome, self.compared_by_period, *same, sums.effects(), mixtures, lifts.value(LOGGED))
 
     def _add(self, batch: LoggedBatch, choices: dict[str, Choices]) -> None:
         self.totals.add(batch)
@@ -71,6 +110,8 @@ class Scoreboard:
                 self._add_estimates(batch, terms)
             for rows in self._periods_with_looks(batch) if outcome == 0 else [slice(None)]:
                 self._on_all_rows[outcome].add(batch, terms, rows, predicted)
+                if self._within_periods:
+                    self._within_periods[outcome].add(scorer.batch.take(np.arange(batch.size)[rows]))
             if self._held_out:
                 self._on_held_out[outcome].add(batch, terms, np.flatnonzero(batch.held_out), predicted)
 
@@ -98,7 +139,8 @@ class Scoreboard:
 
     def _look(self) -> None:
         if self._periods is not None and (paired := self._on_all_rows[0].paired).decisions:
-            self.looks.append((self._latest_time, copy.deepcopy(paired)))
+            within_periods = self._within_periods[0] if self._within_periods else None
+            self.looks.append((self._latest_time, copy.deepcopy(paired), copy.deepcopy(within_periods)))
 
 
 class _OutcomeSums:

@@ -2,28 +2,37 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any, Self
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bandit_lab.config.components import as_data
 from bandit_lab.config.keys import REPLAY, TrialConfig
 from bandit_lab.config.sections import Checkpoints, Replay
+from bandit_lab.core.arrays import Floats
+from bandit_lab.core.isolation.global_generators import seed_for
 from bandit_lab.core.limits import SAMPLED_CONTEXTS
-from bandit_lab.core.problem import Problem
 from bandit_lab.errors import require
 from bandit_lab.logs.log import Log, LogInfo
 from bandit_lab.logs.table.log import TableLog
-from bandit_lab.policies.clusters import clusters
 from bandit_lab.protocols.checkpoints import checkpoints_of
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory, learner_factory
 from bandit_lab.protocols.how_played import Way, tell
 from bandit_lab.protocols.own_draws import why_no_propensities
+from bandit_lab.protocols.posing import problem_of_log
 from bandit_lab.protocols.replay.buckets import add_up
 from bandit_lab.protocols.replay.loop import LEARNING, ReplayedBlock, expected_rounds, method_for, replay
 from bandit_lab.protocols.replay.tables import ReplayTables
 from bandit_lab.protocols.trial import DecisionBlock, DecisionLog, Facts, Record, in_own_units
+
+
+class _Part(NamedTuple):
+    """A part of a log that has a learner of its own. Most logs are one part."""
+
+    log: Log
+    info: LogInfo
+    events: int
 
 
 class ReplayTrial(ReplayTables):
@@ -47,6 +56,7 @@ class ReplayTrial(ReplayTables):
         self.worst_and_best = (0.0 - low, 0.0 - high) if self.info.is_cost else (low, high)
         self.horizon = min(horizon or self.info.events, self.info.events)
         self.checkpoints = checkpoints_of(self.horizon, checkpoints)
+        self.parts = list(_parts_within(self.log, self.horizon))
 
     @classmethod
     def from_config(cls, config: TrialConfig, environment: Any) -> Self:
@@ -56,28 +66,25 @@ class ReplayTrial(ReplayTables):
         algorithm = learner_factory(config.algorithm, config.delay)
         return cls(environment, algorithm, config.horizon, config.replay, config.checkpoints)
 
-    def start(self, seed: int) -> BuiltLearner:
-        info = self.info
-        problem = Problem(
-            len(info.actions),
-            max(1, round(info.horizon_share * expected_rounds(self.options, info, self.horizon))),
-            len(info.features),
-            info.n_action_features,
-            mean_pool=float(info.pool_size),
-            memberships=info.memberships,
-            seed=seed,
-            logged=True,
-            chooses_actions=self.options.method != "progressive",
-            reward_scale=info.reward_range[1] - info.reward_range[0],
-            make_policies=clusters,
-            make_sample=lambda: next(self.log.events(seed)).rounds.contexts[:SAMPLED_CONTEXTS].copy(),
-        )
-        return self.algorithm.build(problem)
+    def start(self, seed: int, part: _Part | None = None) -> BuiltLearner:
+        log, info, events = part or self.parts[0]
 
-    def _replayed(self, built: BuiltLearner, wrapper: Any = None) -> Iterator[ReplayedBlock]:
-        learner = built.learner if wrapper is None else wrapper
-        yield from built.seeded(replay(learner, self.log, self.options, self.horizon, built.problem.seed))
+        def sample() -> Floats:
+            return next(log.events(seed)).rounds.contexts[:SAMPLED_CONTEXTS].copy()
+
+        rounds = max(1, round(info.horizon_share * expected_rounds(self.options, info, events)))
+        problem = problem_of_log(info, rounds, seed, sample)
+        return self.algorithm.build(replace(problem, chooses_actions=self.options.method != "progressive"))
+
+    def _replayed(self, built: BuiltLearner, wrapper: Any = None, part: _Part | None = None) -> Iterator[ReplayedBlock]:
+        learner, (log, _, events) = built.learner if wrapper is None else wrapper, part or self.parts[0]
+        yield from built.seeded(replay(learner, log, self.options, events, built.problem.seed))
         self.algorithm.require_policies_are_used(built, has_played=True)
+
+    def _all_parts_replayed(self, first: BuiltLearner, seed: int) -> Iterator[ReplayedBlock]:
+        yield from self._replayed(first)
+        for at, part in enumerate(self.parts[1:]):
+            yield from self._replayed(self.start(seed_for(seed, f"part {at}"), part), part=part)
 
     def facts(self, seed: int) -> Facts:
         self.algorithm.require_policies_are_used(built := self.start(seed))
@@ -87,6 +94,7 @@ class ReplayTrial(ReplayTables):
             "reward_range": list(self.worst_and_best),
             "protocol": method_for(self.options, self.info),
             "horizon": self.horizon,
+            "parts": len(self.parts),
             "checkpoints": self.checkpoints.tolist(),
             **built.facts(),
         }
@@ -105,9 +113,10 @@ class ReplayTrial(ReplayTables):
     def run(self, seeds: Sequence[int]) -> Iterator[Record]:
         method = method_for(self.options, self.info)
         tell(Way.ALONE)
-        for built in map(self.start, seeds):
-            record = add_up(self._replayed(built), method, self.info, self.checkpoints, self.worst_and_best)
-            yield built.measures() | record
+        for seed in seeds:
+            blocks = self._all_parts_replayed(built := self.start(seed), seed)
+            record = add_up(blocks, method, self.info, self.checkpoints, self.worst_and_best)
+            yield (built.measures() if len(self.parts) == 1 else {}) | record
 
     def decision_log(self, seed: int) -> DecisionLog:
         built = self.start(seed)
@@ -123,7 +132,17 @@ class ReplayTrial(ReplayTables):
             reason = why_no_propensities(self.algorithm, self.start(seed), self._replayed)
         if self.options.method == "matching" and not self.info.uniform:
             reason = "matching keeps more of the actions that this log shows most"
+        if len(self.parts) > 1:
+            reason = "each of the log's tests has actions of its own"
         return DecisionLog(reason, self.info.actions, True, map(decisions, self._replayed(built)))
+
+
+def _parts_within(log: Log, horizon: int) -> Iterator[_Part]:
+    for part in log.parts():
+        info = part.describe()
+        yield _Part(part, info, min(info.events, horizon))
+        if (horizon := horizon - info.events) <= 0:
+            return
 
 
 def _require_replayable(info: LogInfo) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bandit_lab.config.components import TARGET, Component, Spec, as_data
-from bandit_lab.config.keys import COMPONENTS, CaseConfig, RunConfig, TrialConfig, keys_of, parsed
+from bandit_lab.config.keys import COMPONENTS, KEYS, CaseConfig, RunConfig, TrialConfig, keys_of, parsed
 from bandit_lab.config.nesting import Config, section
 from bandit_lab.config.parameters import Count
 from bandit_lab.config.presets import as_component, as_spec, labelled, labelled_worlds, resolved
@@ -15,6 +15,7 @@ from bandit_lab.core.limits import MAX_SETTINGS, MAX_SETTINGS_OF_SETS
 from bandit_lab.environments.datasets.classification import DATASETS
 from bandit_lab.errors import require, require_choice
 from bandit_lab.protocols.deep_tails.trial import MIN_RUNS
+from bandit_lab.protocols.forecast.ab_test import with_ab_test
 from bandit_lab.protocols.measurement import keys_of_measurement
 from bandit_lab.runner.planning.cases import cases_of
 from bandit_lab.runner.planning.datasets import worlds_of_sets
@@ -57,6 +58,8 @@ def _settings_of_case(name: str, case: Config, users_grid: Config) -> Iterator[S
     for path in users_grid:
         if path.startswith("algorithm.") and "algorithm" in taken_keys:
             require_choice("algorithm in the grid", path.split(".")[1], algorithms)
+    if shared["forecast"] is not None:
+        algorithms = with_ab_test(algorithms, KEYS["forecast"].checked("forecast", shared["forecast"]))
     seeds = range(counts.first_seed, counts.first_seed + (counts.repeats if "seeds" in taken_keys else counts.seeds))
     too_few = shared["deep_tails"] is not None and len(seeds) < MIN_RUNS
     require(not too_few, f"A deep tail's interval comes from independent runs, so it needs seeds={MIN_RUNS} or more.")

@@ -5,12 +5,12 @@ import math
 
 import pandas as pd
 
+from bandit_lab.analysis.evaluation import figures
 from bandit_lab.analysis.report.page import Report
 from bandit_lab.analysis.report.text import to_csv
 from bandit_lab.analysis.results.run import Results
 from bandit_lab.core.wording import joined, percent, rounded
 from bandit_lab.offline.names import CONSTANT, LEARNED, LOGGED, SUPPLIED, called, interval_called, row_label
-from bandit_lab.offline.report import figures
 from bandit_lab.offline.result import EvaluationRecord
 
 MAX_DRAWN, MAX_PRINTED = 40, 10

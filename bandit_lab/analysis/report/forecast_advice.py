@@ -1,0 +1,138 @@
+"""The sentences that open a forecast: what to run, or that a bandit will not pay, or that the log cannot tell."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from bandit_lab.analysis.results import SettingResults
+from bandit_lab.analysis.results.names import as_plain_text, name_of
+from bandit_lab.config.sections import Forecast
+from bandit_lab.core.wording import counted, percent, rounded
+from bandit_lab.logs.log import Findings
+from bandit_lab.protocols.forecast.ab_test import AB_TEST
+from bandit_lab.protocols.forecast.trial import gain_of, uniform_size
+from bandit_lab.stats.estimates import TAIL
+
+LEARNERS_ALLOWED_FOR = 5
+"""The intervals hold for so many learners at once, as forecast_validity measures. More get Bonferroni's rule."""
+
+
+def period_of(setting: SettingResults) -> Forecast:
+    assert setting.config.forecast
+    return setting.config.forecast
+
+
+def reward_called(setting: SettingResults) -> str:
+    name = setting.facts["reward_name"]
+    return ("cost" if setting.facts["is_cost"] else "reward") if name.isdecimal() else name
+
+
+def advice(settings: Sequence[SettingResults], legend: Mapping[str, str]) -> str:
+    """What the forecasts of several learners on one log come to."""
+    tests = [each for each in settings if each.labels["algorithm"] == AB_TEST]
+    bandits = [each for each in settings if each not in tests]
+    if not (tests and bandits):
+        return "Some forecasts failed, so there is no advice."
+    findings = Findings(**settings[0].facts["findings"])
+    sentences = [*_Adviser(bandits, tests[0], legend).sentences(), findings.fading, findings.assumption]
+    return " ".join(filter(None, [*sentences, "This log is simulated." if settings[0].facts["simulated"] else ""]))
+
+
+class _Adviser:
+    def __init__(self, bandits: Sequence[SettingResults], test: SettingResults, legend: Mapping[str, str]) -> None:
+        self.bandits, self.test, self.legend = bandits, test, legend
+        self.facts, self.period = test.facts, period_of(test)
+        self.gains = {each: gain_of(each.stored) for each in (*bandits, test)}
+        self.tail = TAIL * min(LEARNERS_ALLOWED_FOR / len(self.gains), 1)
+        # Where uniform play's mean is no yardstick, the spread of the rewards stands in for it.
+        size = uniform_size(self.facts)
+        self.worthwhile = self.period.worthwhile * (self.facts["reward_sd"] if math.isnan(size) else size)
+
+    def sentences(self) -> Iterator[str]:
+        clear = [each for each in self.gains if self.gains[each].estimate(self.tail).low > 0]
+        best = max(
+            [each for each in self.bandits if each in clear] or self.bandits, key=lambda each: self.gains[each].value
+        )
+        if not self.facts["reward_sd"]:
+            yield f"This log is too short to tell: all its {self.facts['rows']:,} rows have the same reward."
+            yield "It needs enough rows for about a hundred other rewards, such as clicks, under each action."
+        elif clear:
+            yield from self._with_a_gain(best, clear)
+        else:
+            yield from self._without_a_gain(best)
+
+    def _with_a_gain(self, best: SettingResults, clear: Sequence[SettingResults]) -> Iterator[str]:
+        name, lead = self._name(best), self.gains[best].less(self.gains[self.test]).estimate(self.tail)
+        test_earns = f"An A/B test, and then its winner, {self._earns(self.test)}."
+        if best not in clear or lead.value <= 0:
+            yield "Run an A/B test and ship its winner: no bandit here is forecast to do clearly better."
+            yield f"{self._over_the_period}, that {self._earns(self.test if self.test in clear else best)}."
+            yield f"The best bandit, {name}, {self._earns(best)}."
+        elif (most := self._most_gain) < self.worthwhile:
+            yield f"A bandit will not pay here: it gains at most {self._as_gain(most)}, {self._short_of_worthwhile}."
+            yield f"{self._over_the_period}, {name} {self._earns(best)}."
+        elif lead.low > 0:
+            yield f"Run {name}. {self._over_the_period}, it {self._earns(best)}."
+            yield f"That is clearly more than an A/B test, and then its winner, which {self._earns(self.test)}."
+        else:
+            yield f"Run {name}, or an A/B test if that is easier. {self._over_the_period}, {name} {self._earns(best)}."
+            yield f"{test_earns} This log does not show the bandit clearly ahead of that."
+        if self.facts["rows"] < self.period.visits / 2 and not self.facts["is_sampled"]:
+            yield (
+                f"The log is shorter than the period, so these gains are more likely too low than too high. About "
+                f"{self.period.visits:,} rows would mend that."
+            )
+
+    def _without_a_gain(self, best: SettingResults) -> Iterator[str]:
+        most, leader = (
+            self._most_gain,
+            f"{self._over_the_period}, the best of them, {self._name(best)}, {self._earns(best)}.",
+        )
+        if most < self.worthwhile:
+            yield (
+                f"A bandit will not pay here: none of these learners gains more than {self._as_gain(most)} over "
+                f"uniform play, {self._short_of_worthwhile}. {leader}"
+            )
+            return
+        # The interval shrinks as 1/√rows. It must clear 0 at the gain that is forecast, or rule out a worthwhile one.
+        estimate = self.gains[best].estimate(self.tail)
+        widths = (most - max(estimate.value, 0)) / self.worthwhile
+        if estimate.value > self.worthwhile / 2:
+            widths = 1.4 * (estimate.value - estimate.low) / estimate.value
+        rows = float(f"{self.facts['rows'] * max(widths**2, 1.5):.2g}")
+        yield (
+            f"This log shows no clear gain from a bandit, but it is too short to tell whether one would pay: a gain "
+            f"over uniform play of up to {self._as_gain(most)} is possible. {leader}"
+        )
+        if self.facts["is_sampled"]:
+            yield f"About {rows:,.0f} rows would do, which is more than a forecast reads. Name fewer features."
+        else:
+            yield f"About {rows:,.0f} rows would do, and it has {self.facts['rows']:,}."
+
+    @property
+    def _most_gain(self) -> float:
+        return max(self.gains[each].estimate().high for each in self.bandits)
+
+    @property
+    def _over_the_period(self) -> str:
+        return f"Over {counted(self.period.days or 0, 'day')} of {self.period.visits_per_day:,} visits"
+
+    @property
+    def _short_of_worthwhile(self) -> str:
+        return f"short of the {self._as_gain(self.worthwhile)} that forecast.worthwhile asks for"
+
+    def _name(self, setting: SettingResults) -> str:
+        return as_plain_text(name_of(setting, self.legend))
+
+    def _as_gain(self, gain: float) -> str:
+        share = gain / uniform_size(self.facts)
+        return f"{rounded(gain, gain)} a visit" if math.isnan(share) else percent(share).lstrip("+")
+
+    def _earns(self, setting: SettingResults) -> str:
+        """A clause such as "would add 540 to click, against uniform play (+32%, 95% interval 290 to 790)"."""
+        gain = self.gains[setting].estimate()
+        total, share = gain.scaled(self.period.visits), gain.value / uniform_size(self.facts)
+        value, low, high = (rounded(each, total.high - total.low) for each in total)
+        reward = reward_called(setting)
+        change = f"save {value} in {reward}" if self.facts["is_cost"] else f"add {value} to total {reward}"
+        relative = "" if math.isnan(share) else f"{percent(share)} against uniform play, "
+        return f"would {change} ({relative}95% interval {low} to {high})"

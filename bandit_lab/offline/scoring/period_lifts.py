@@ -1,0 +1,47 @@
+"""The lifts among the constant policies and their mixtures in a bandit's own log. See `within_periods.py`."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from bandit_lab.core.arrays import Floats
+from bandit_lab.offline.estimators.within_periods import EXTRA_COMPARISONS, Effects
+from bandit_lab.offline.names import LOGGED
+from bandit_lab.offline.scoring.lifts import Lifts
+from bandit_lab.stats import Estimate
+
+
+@dataclass(frozen=True)
+class PeriodLifts(Lifts):
+    effects: Effects
+    mixtures: Floats
+    """For each of `names`, the share of the traffic that it gives each action."""
+    logged_value: float
+
+    def value(self, name: str) -> float:
+        return self.logged_value + float(self._contrast(name, LOGGED) @ self.effects.values)
+
+    def lift(self, name: str, baseline: str, confidence: float | None = None) -> Estimate:
+        """The interval is padded by half of what one more large reward would add, as `Lifts.lift`'s is."""
+        method, level = self.options.interval_method_and_level(self.paired.decisions, confidence)
+        contrast, value = self._contrast(name, baseline), self.value(name) - self.value(baseline)
+        error_rate = 1 / (1 / (1 - level) + EXTRA_COMPARISONS / (1 - self.options.confidence))
+        covariances = self.effects.covariance, self.effects.pooled_covariance
+        variance = max(float(contrast @ each @ contrast) for each in covariances)
+        margin = -float(ndtri(error_rate / 2)) * math.sqrt(max(variance, 0))
+        if method != "normal":
+            below, _, above = self.outcome.typical or self._largest_residuals
+            margin += max(below, above) * float(np.abs(self.effects.unit_covariance @ contrast).max()) / 2
+        span = self.outcome.high - self.outcome.low
+        return Estimate(value, min(max(value - margin, -span), value), max(min(value + margin, span), value))
+
+    def _contrast(self, name: str, other: str) -> Floats:
+        return self.mixtures[self._at[name]] - self.mixtures[self._at[other]]
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        contrasts = self.mixtures - self.mixtures[self._at[LOGGED]]
+        return contrasts @ self.effects.covariance @ contrasts.T

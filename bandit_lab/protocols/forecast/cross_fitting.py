@@ -1,0 +1,217 @@
+"""Plays a period once for each fold of a log: the other folds teach a new learner, and that fold scores it."""
+
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bandit_lab.compiler import jit
+from bandit_lab.config.sections import Forecast
+from bandit_lab.core.arrays import Floats, Ints, floats, ints
+from bandit_lab.core.limits import SAMPLED_CONTEXTS
+from bandit_lab.core.rounds import MEMO_SIZE, Workspace
+from bandit_lab.core.seeds import learners_stream, stream
+from bandit_lab.offline.sampled_log import SampledLog
+from bandit_lab.offline.scoring.outcomes import unseen_revenue
+from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory
+from bandit_lab.protocols.forecast.intervals import GROUPS, TRAFFIC_MULTIPLES
+from bandit_lab.protocols.forecast.loop import Rows, Scoring, Teaching, Waiting, play_stretch
+from bandit_lab.protocols.forecast.requirements import FOLDS, rows_due
+from bandit_lab.protocols.posing import problem_of_log, with_reward_scale
+from bandit_lab.protocols.trial import Record
+
+MAX_STRETCHES = 15
+"""The period is cut into stretches of whole days, and every held-out row is scored once in each."""
+MAX_SPLITS, ROWS_OF_ALL_SPLITS = 6, 250_000
+"""A short log is split into folds several times, since single runs on it differ most and cost least."""
+ROWS_IN_SAMPLE = 100_000
+"""The most teaching rows that a run scores too."""
+ROWS_READ_AT_OTHER_TRAFFIC = 10_000_000
+"""The other levels of traffic only draw a curve, so each gets as many runs as read about this many rows."""
+
+
+class Run(NamedTuple):
+    """One learner's period. Gains are in the units that the learner sees."""
+
+    gains: Floats
+    """Each held-out row's score, as a mean over the period."""
+    leverages: Floats
+    gain_by_stretch: Floats
+    """What each stretch adds to the mean of `gains`."""
+    gain_in_sample: float
+    """The gain on rows that taught the learner, which errs high."""
+    gain_on_all_rows: float
+    reuse: float
+    """How often the row behind a typical visit was taught in all."""
+
+
+@dataclass(frozen=True)
+class CrossFitting:
+    log: SampledLog
+    """Its rows must be in a random order."""
+    algorithm: LearnerFactory
+    forecast: Forecast
+
+    def build(self, visits: int, seed: int) -> BuiltLearner:
+        contexts = self.log.batch.contexts.features
+        problem = problem_of_log(self.log.info, visits, seed, lambda: contexts[:SAMPLED_CONTEXTS].copy())
+        return self.algorithm.build(with_reward_scale(problem, self.log.scale))
+
+    def record(self, seed: int, traffic_multiples: Sequence[float] = TRAFFIC_MULTIPLES) -> Record:
+        """The learner's gain per visit in the log's own units, with all that its interval needs."""
+        log, unit, folds = self.log, self.log.scale.unit, list(self._folds(seed))
+        plays = list(
+            zip(folds, stream(seed, "runs of a forecast").integers(2**31, size=len(folds)).tolist(), strict=True)
+        )
+        gains, leverages = np.zeros((2, log.size))
+        by_stretch, by_run, splits = np.zeros(len(self.stretch_ends)), [], len(folds) // FOLDS
+        for held_out, run_seed in plays:
+            run = self._play(held_out, run_seed, self.forecast.visits, self.stretch_ends)
+            gains[held_out] += run.gains / splits
+            leverages[held_out] += run.leverages / splits
+            by_stretch += run.gain_by_stretch * len(held_out) / (splits * log.size)
+            by_run.append((run.gains.mean(), run.gain_in_sample, run.gain_on_all_rows, run.reuse))
+        held_out_gains, in_sample, on_all_rows, reuse = floats(by_run).T
+        gain, residuals = gains.mean(), self._rows.rewards - self._action_means(slice(None))[self._rows.actions]
+        by_traffic = [self._gain_at(multiple, plays, gain, on_all_rows) for multiple in traffic_multiples]
+        return {
+            "gain": unit * gain,
+            "gain_in_sample": unit * in_sample.mean(),
+            "reuse": reuse.mean(),
+            "pooled_variance": unit**2 * residuals.var() * (leverages @ leverages) / log.size**2,
+            "variance_of_runs": unit**2 * held_out_gains.var(ddof=1) / len(plays),
+            "unseen_gain": self._unseen_gain(leverages),
+            "errors": _as_json(unit * self._by_group(gains - gain * self._rows.sampling_weights) / log.size),
+            "gain_by_stretch": _as_json(unit * by_stretch),
+            "gain_by_traffic": _as_json(unit * floats(by_traffic)),
+        }
+
+    @property
+    def uniform_value(self) -> float:
+        """The mean reward of uniform play."""
+        return float(np.average(self.log.batch.rewards, weights=self._rows.uniform_weights))
+
+    @property
+    def stretch_ends(self) -> Ints:
+        """The last day of each stretch. In a long period the early ones are shorter, as learning is fastest there."""
+        days = self.forecast.days or 0
+        growing = np.ceil(days * np.linspace(0, 1, MAX_STRETCHES + 1)[1:] ** 2 - 1e-9)
+        return ints(np.arange(1, days + 1) if days <= MAX_STRETCHES else np.unique(growing))
+
+    @cached_property
+    def n_groups(self) -> int:
+        return int(np.count_nonzero(self._by_group(np.ones(self.log.size))))
+
+    def _gain_at(self, multiple: float, plays: list[tuple[Ints, int]], gain: float, on_all_rows: Floats) -> float:
+        """The gain at a `multiple` of the traffic, given the `gain` at the site's own and each run's on all rows.
+
+        Held-out scores alone would draw a jagged curve. Scores on all rows are smooth but too high, by about the same
+        factor at any traffic, so the change in them is scaled down by the factor that the site's own traffic shows.
+        """
+        if multiple == 1:
+            return gain
+        visits = max(round(multiple * self.forecast.visits), 1)
+        rows_read = self.log.size + visits + min(visits * self._rows_per_visit, 10 * self.log.size)
+        plays = plays[: max(int(ROWS_READ_AT_OTHER_TRAFFIC / rows_read), 1)]
+        there = np.mean([self._play(*play, visits, self.stretch_ends[-1:]).gain_on_all_rows for play in plays])
+        real_share = np.clip(gain / on_all_rows.mean(), 0, 1) if on_all_rows.mean() > 0 else 1
+        return float(gain + real_share * (there - on_all_rows[: len(plays)].mean()))
+
+    def _play(self, held_out: Ints, seed: int, visits: int, last_days: Ints) -> Run:
+        built, rng, size = self.build(visits, seed), stream(seed, "credits"), len(held_out)
+        teaching = self._teaching(held_out, visits, rng)
+        in_sample, means = teaching.rows[:ROWS_IN_SAMPLE], self._action_means(teaching.rows)
+        workspace = Workspace.start(built.learner, len(means), learners_stream(seed, "forecast learner"))
+        ends = np.append(0, last_days / last_days[-1])
+
+        def stretches() -> Iterator[tuple[float, Floats]]:
+            """Yield each stretch's share of the period, and its scores. Each row in sample is in just one stretch."""
+            for start, stop in itertools.pairwise(ends):
+                rows = np.append(held_out, in_sample[round(start * len(in_sample)) : round(stop * len(in_sample))])
+                order = np.roll(_interleaved(size, len(rows) - size), rng.integers(len(rows)))
+                scoring, scores = Scoring(rows[order], means, *np.zeros((2, len(rows)))), np.empty((2, len(rows)))
+                first, last = round(start * visits), round(stop * visits)
+                jit.call(play_stretch, built.learner, self._rows, teaching, scoring, workspace, first, last)
+                scores[:, order] = scoring.gains, scoring.leverages
+                yield stop - start, scores
+
+        held_out_scores, by_stretch, total_in_sample = np.zeros((2, size)), [], 0.0
+        for share, scores in built.seeded(stretches()):
+            held_out_scores += share * scores[:, :size]
+            by_stretch.append(share * scores[0, :size].mean())
+            total_in_sample += scores[0, size:].sum()
+        self.algorithm.require_policies_are_used(built, has_played=True)
+        (gains, leverages), uses = held_out_scores, np.floor(teaching.credits)
+        on_all_rows = (gains.sum() + total_in_sample) / (size + len(in_sample))
+        reuse = max(uses @ uses / max(uses.sum(), 1), 1)
+        return Run(gains, leverages, floats(by_stretch), total_in_sample / len(in_sample), on_all_rows, reuse)
+
+    def _teaching(self, held_out: Ints, visits: int, rng: np.random.Generator) -> Teaching:
+        rows, forecast = np.delete(np.arange(self.log.size), held_out), self.forecast
+        per_batch = min(max(visits / ((forecast.days or 0) * forecast.updates_per_day), 1), visits + 1)
+        size = min(int(per_batch) + 1, len(rows) + len(rows) // 4)
+        probabilities, memos = np.zeros((size, len(self.log.info.actions))), np.zeros((size, MEMO_SIZE))
+        waiting = Waiting(np.zeros(size, np.int64), np.zeros(size, np.int64), probabilities, memos)
+        progress = ints([0, int(rng.integers(len(rows)))])
+        per_pass = len(rows) / self._rows_per_visit
+        return Teaching(rows, rng.random(len(rows)), per_pass, float(per_batch), visits, progress, waiting)
+
+    @cached_property
+    def _rows_per_visit(self) -> float:
+        """Rejection sampling reads 1/(least propensity) rows for a visit. The rarest rows may count twice instead."""
+        inverse_propensities = self._rows.uniform_weights * self.log.pool_sizes
+        return float(min(inverse_propensities.max(), 4 * self.log.info.pool_size))
+
+    @cached_property
+    def _rows(self) -> Rows:
+        """The weights are scaled so that each action has just its due, which removes the luck of the logger's draws."""
+        log, batch = self.log, self.log.batch
+        scaling = rows_due(log) / log.sum_by_action(log.uniform_weights).clip(1e-300)
+        weights = floats([log.uniform_weights * scaling[batch.actions], batch.weights]) / batch.weights.mean()
+        return Rows(log.rounds, ints(batch.actions), floats(log.scale.for_learner(batch.rewards)), *weights)
+
+    def _action_means(self, rows: Ints | slice) -> Floats:
+        actions, weights, k = self._rows.actions[rows], self._rows.uniform_weights[rows], len(self.log.info.actions)
+        totals = np.bincount(actions, weights * self._rows.rewards[rows], k)
+        return totals / np.bincount(actions, weights, k).clip(1e-300)
+
+    def _folds(self, seed: int) -> Iterator[Ints]:
+        """The rows of each fold of each split. A unit stays whole, and each action's units are dealt out evenly."""
+        rng, (first_rows, unit_of_row) = stream(seed, "folds of a forecast"), self._units
+        for _ in range(int(np.clip(ROWS_OF_ALL_SPLITS // self.log.size, 1, MAX_SPLITS))):
+            shuffled, folds = rng.permutation(len(first_rows)), np.empty(len(first_rows), np.int64)
+            in_order = shuffled[np.argsort(self._rows.actions[first_rows[shuffled]].astype(np.int16), kind="stable")]
+            folds[in_order] = np.arange(len(folds)) % FOLDS
+            yield from (np.flatnonzero(folds[unit_of_row] == fold) for fold in range(FOLDS))
+
+    @cached_property
+    def _units(self) -> tuple[Ints, Ints]:
+        """Each unit's first row, and each row's unit. Where the log has no units, each row is one."""
+        if (units := self.log.batch.details.units) is None:
+            return np.arange(self.log.size), np.arange(self.log.size)
+        return np.unique(units, return_index=True, return_inverse=True)[1:]
+
+    def _by_group(self, values: Floats) -> Floats:
+        """Sums over independent groups of rows. All learners get the same groups, so their errors can be paired."""
+        return floats(np.bincount(self._units[1] % GROUPS, values, GROUPS))
+
+    def _unseen_gain(self, leverages: Floats) -> float:
+        """How much of the gain may lie in orders so large and rare that the log lacks them."""
+        log, sign = self.log, -1 if self.log.info.is_cost else 1
+        if log.scale.is_bounded or log.info.has_counts:
+            return 0.0
+        unseen = unseen_revenue(log.batch.actions, sign * log.batch.rewards, len(log.info.actions), 1.0)
+        return 0.0 if unseen is None else sign * float(unseen @ log.sum_by_action(leverages)) / log.size
+
+
+def _interleaved(first: int, second: int) -> Ints:
+    """An order for a list of two parts with these sizes, in which each part is spread evenly from end to end."""
+    return np.argsort(np.concatenate([(np.arange(size) + 0.5) / size for size in (first, second)]), kind="stable")
+
+
+def _as_json(numbers: Floats) -> str:
+    return json.dumps(numbers.tolist())

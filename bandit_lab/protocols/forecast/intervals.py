@@ -1,0 +1,79 @@
+"""A forecast's interval, which allows for the log's noise, for the learner's luck, and for a log that is short.
+
+The held-out score is unbiased for the learner that was taught. But a learner that is taught the same rows again knows
+less than one that sees fresh visits, so a short log gives too low a gain. The upper end is raised to allow for that.
+"""
+
+import json
+import math
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from bandit_lab.core.arrays import Floats
+from bandit_lab.stats.estimates import TAIL, Estimate, student_margin
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GROUPS = 256
+"""The rows are dealt into this many independent groups, whose sums give the standard error."""
+TRAFFIC_MULTIPLES = (1 / 16, 1 / 4, 1, 4)
+FOLDS_SHARE_NOISE = 2
+"""Each row scores one fold's learner and teaches the others. With nothing to learn, that doubles the variance."""
+
+
+class Gain(NamedTuple):
+    """A learner's gain per visit over uniform play, in the log's own units, as a mean over its trials."""
+
+    value: float
+    in_sample: float
+    reuse: float
+    errors: Floats
+    """What each group of rows adds to the error of the value."""
+    pooled_variance: float
+    """The variance that follows from the spread of all the rewards, which an action with few clicks might hide."""
+    variance_of_runs: float
+    unseen: float
+    n_groups: int
+
+    @classmethod
+    def of(cls, trials: "pd.DataFrame", n_groups: int) -> Self:
+        value, in_sample, reuse, pooled, of_runs, unseen = (
+            float(trials[name].mean())
+            for name in ("gain", "gain_in_sample", "reuse", "pooled_variance", "variance_of_runs", "unseen_gain")
+        )
+        return cls(
+            value, in_sample, reuse, mean_of_lists(trials["errors"]), pooled, of_runs / len(trials), unseen, n_groups
+        )
+
+    def margin(self, tail: float = TAIL) -> float:
+        of_log = max(float(self.errors @ self.errors) * self.n_groups / (self.n_groups - 1), self.pooled_variance)
+        return student_margin(math.sqrt(FOLDS_SHARE_NOISE * of_log + self.variance_of_runs), self.n_groups - 1, tail)
+
+    def estimate(self, tail: float = TAIL) -> Estimate:
+        """Repeating each row c times lowers the ratio of signal to noise by √c, and the gain by at most about as much.
+
+        The gain in sample errs high, so it limits the upper end too. It gets a wider margin, since a log in which the
+        best action was unlucky misleads the learner as well as its score.
+        """
+        margin = self.margin(tail)
+        raised = min((max(self.value, 0) + margin) * math.sqrt(self.reuse), self.in_sample + 1.5 * margin)
+        high = max(self.value + margin, raised)
+        return Estimate(self.value, self.value - margin + min(self.unseen, 0), high + max(self.unseen, 0))
+
+    def less(self, other: Self) -> Self:
+        """The lead over another learner on the same log, in which the noise that they share cancels."""
+        return self._replace(
+            value=self.value - other.value,
+            in_sample=self.in_sample - other.value,
+            errors=self.errors - other.errors,
+            pooled_variance=0.0,
+            variance_of_runs=self.variance_of_runs + other.variance_of_runs,
+            unseen=self.unseen - other.unseen,
+        )
+
+
+def mean_of_lists(lists: "pd.Series") -> Floats:
+    """The mean over the trials of a list that each has stored as JSON."""
+    return np.mean([json.loads(each) for each in lists], axis=0)

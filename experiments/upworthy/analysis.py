@@ -1,0 +1,53 @@
+"""The eCTR table on Upworthy's real clicks, beside the published one."""
+
+import functools
+
+from bandit_lab.experiments.ectr.published import NAMES, PUBLISHED
+
+from bandit_lab import Report, Results, plot_ectr
+from bandit_lab.analysis import ectr_difference
+from bandit_lab.ledger.conventions import THIS_STUDY, with_plain_names
+from bandit_lab.stats import Estimate
+
+CREDIT = "The Upworthy Research Archive (Matias, Munger, Aubin Le Quere and Ebersole, 2021; CC BY 4.0)"
+
+
+def ectr_of(results: Results, algorithm: str, bucket: str) -> Estimate:
+    rows = results.select(algorithm=algorithm).ectr()
+    return Estimate(*rows[rows["bucket"] == bucket].iloc[0][["ectr", "low", "high"]])
+
+
+def analyse(results: Results, report: Report) -> None:
+    facts, table = results.first.facts, results.ectr().sort_values("bucket", ascending=False, kind="stable")
+    report.text(
+        f"{CREDIT} has no context and no order in time. Each of its {facts['parts']:,} tests gets a new learner, which "
+        f"is taught about {results.first.trials['rounds'].mean() / facts['parts']:,.0f} impressions. So this table "
+        "cannot show what personalising earns, or what happens as an article fades."
+    )
+    table["published"] = [PUBLISHED[bucket].get(name) for name, bucket in table[["algorithm", "bucket"]].to_numpy()]
+    caption = (
+        f"eCTR, the click rate over uniform play's, on {facts['horizon']:,} real impressions. The 95% intervals "
+        "carry the noise of the log and of the seeds."
+    )
+    columns = ["bucket", "algorithm", "ectr", "low", "high", "published"]
+    report.table("beside_published", table[columns], f"{caption} `published` is the paper's, on Yahoo!.", show=True)
+    with report.figure("upworthy", caption, columns=2, size=(5, 2.4)) as axes:
+        for ax, bucket in zip(axes, PUBLISHED, strict=True):
+            plot_ectr(with_plain_names(results), ax, bucket)
+
+    statement = (
+        "On real headline tests, the policy that Exp4.P deploys earns at least 3% more clicks than uniform play."
+    )
+    with report.claim(statement, THIS_STUDY, "upworthy") as claim:
+        claim.at_least(ectr_of(results, "exp4p", "deployment"), 1.03)
+        claim.control("its learning bucket", functools.partial(ectr_of, results, "exp4p", "learning"))
+
+    gap = PUBLISHED["deployment"]["exp4p"] - PUBLISHED["deployment"]["exp4"]
+    statement = f"On real headline tests, {NAMES['exp4p']} and {NAMES['exp4']} deploy policies that are about as good."
+    with report.claim(statement, THIS_STUDY, "upworthy") as claim:
+        claim.note = f"Exp4.P's lead in eCTR, against a quarter of its published lead of {gap:.3f}."
+        exp4p, exp4 = (results.only(algorithm=name) for name in ("exp4p", "exp4"))
+        claim.within(ectr_difference(exp4p, exp4, "deployment"), -round(gap / 4, 3), round(gap / 4, 3))
+        claim.control(
+            "Exp4.P's lead over uniform play", lambda: ectr_of(results, "exp4p", "deployment").minus(Estimate.exact(1))
+        )
