@@ -4,7 +4,7 @@ import importlib
 import sys
 
 RACES = ("linucb", "ucb1", "exp4p", "replay")
-MEASURES = ("many_seeds", "own_learners", "bakeoff", "runner", "readers", "estimators", "bounds")
+MEASURES = ("many_seeds", "own_learners", "bakeoff", "runner", "readers", "estimators", "forecasts", "bounds")
 # These take longer than all the others together, so they run only by name.
 ON_REQUEST = ("exact_deep_tails", "long_deep_tails")
 

@@ -1,5 +1,6 @@
 """`Agent`: a learner that acts on raw rows, learns whenever their rewards come, and can be saved."""
 
+import math
 import numbers
 import os
 import stat
@@ -7,6 +8,7 @@ import threading
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,10 +19,10 @@ import pyarrow as pa
 from bandit_lab.agent import turns, warm_start
 from bandit_lab.agent.blueprint import Blueprint
 from bandit_lab.agent.history import Decision, History
-from bandit_lab.agent.rows import RowEncoder
+from bandit_lab.agent.rows import MAX_TIMES_LARGEST, RowEncoder
 from bandit_lab.agent.storage import Reader, Writer
 from bandit_lab.compiler import jit
-from bandit_lab.config.components import TARGET, as_data, is_built_in
+from bandit_lab.config.components import is_built_in
 from bandit_lab.config.parameters import Count
 from bandit_lab.config.presets import as_component, as_spec
 from bandit_lab.core.arrays import Floats, Ints, ints, read_only
@@ -34,7 +36,6 @@ from bandit_lab.offline.sampled_log import SampledLog
 from bandit_lab.offline.scoring.supplied import table_of
 from bandit_lab.protocols.online.draws import Draws
 from bandit_lab.tables.cells.labels import as_label
-from bandit_lab.tables.encoding.encoder import MAX_MAGNITUDE
 from bandit_lab.tables.names import Header, as_name
 
 COMPILED_DRAWS, PYTHON_DRAWS = 4096, 256
@@ -80,15 +81,16 @@ class Agent:
         if not (isinstance(log, Log) and (table := table_of(log))):
             raise BanditError(f"An agent reads raw rows, so it needs a TableLog, and got a {type(log).__name__}.")
         sample = SampledLog.of(log)
-        rows = warm_start.resampled_rows(sample, seed) if warm else ints(())
+        lessons = warm_start.Lessons.of(sample)
+        rows = lessons.rows(seed) if warm else ints(())
         pool_column = None if table.pool is None else as_name(table.pool)
         self._start(Blueprint.of(spec, sample, pool_column, seed, horizon, len(rows)))
-        warm_start.teach(self._learner, sample, rows, seed)
+        lessons.teach(self._learner, rows, seed)
 
     def _start(self, blueprint: Blueprint) -> None:
         self._blueprint, self._learner, k = blueprint, blueprint.build().learner, len(blueprint.actions)
         self._rows = RowEncoder(blueprint.encoder, blueprint.unused_columns, blueprint.largest_features)
-        self._history = History([*self._rows.columns, *filter(None, [blueprint.pool_column])])
+        self._history = History(self._rows.columns)
         # These are the streams of online play, so under one seed an agent decides as its simulation does.
         draws = Draws(blueprint.seed)
         self._action_draws, (_, rng) = draws.for_actions(), draws.for_learner(self._learner)
@@ -101,7 +103,6 @@ class Agent:
             self._draws = COMPILED_DRAWS if jit.is_compiled(self._learner) else PYTHON_DRAWS
         self._rounds = Rounds.of(k, action_features=blueprint.action_features).read_only()
         self._ids = {label: at for at, label in enumerate(blueprint.actions)}
-        self._salt = zlib.crc32(f"{as_data(blueprint.algorithm[TARGET]).rpartition('.')[2]} {blueprint.seed}".encode())
         self._lock, self._saving = threading.Lock(), threading.Lock()
 
     @property
@@ -122,8 +123,6 @@ class Agent:
         stored[:d] = self._rows.context(cells)
         stored[-k:][pool] = 1
         turn = self._turn(stored, pool)
-        if self._blueprint.pool_column:
-            cells.append([self.actions[action] for action in pool])
         with self._lock:
             t = self._blueprint.warm_rounds + self._history.next_number
             try:
@@ -133,10 +132,9 @@ class Agent:
             except BaseException:
                 self._workspace.p[:] = self._workspace.memo[:] = 0
                 raise
-            probability = self._probability(turn, t, action)
-            return Decision(
-                self.actions[action], probability, self._history.add(cells, action, probability, stored, self._salt)
-            )
+            probability = min(self._probability(turn, t, action), 1.0)
+            number = self._history.add(cells, action, probability, pool.tolist() if len(pool) < k else None, stored)
+            return self._history.decision(number, self.actions)
 
     def learn(self, decision: Decision | str, reward: float) -> None:
         """Give a decision its reward, once, at any later time. A decision that never gets one teaches nothing.
@@ -157,12 +155,18 @@ class Agent:
             history.settle(number, float(reward))
 
     def decisions(self) -> pd.DataFrame:
-        """The agent's own log, by `id`: `action`, `probability`, `reward` (NaN until it comes) and each row's features.
+        """The agent's own log, for `evaluate`: `action`, `probability`, `reward` (NaN until it comes) and the features.
 
-        If the log has a `cost`, the third column is `cost`. `evaluate` takes the table as it is.
+        If the log has a `cost`, the third column is `cost`. If some actions were not always on offer, `available`
+        lists those that were.
         """
         with self._lock:
             return self._history.table(self.actions, "cost" if self._blueprint.is_cost else "reward")
+
+    def pending(self) -> list[Decision]:
+        """The decisions that still await a reward, the oldest first."""
+        with self._lock:
+            return [self._history.decision(number, self.actions) for number in self._history.waiting]
 
     def forget(self, keep: int = 0) -> None:
         """Drop old decisions from memory, along with any wait for their rewards. What they taught stays.
@@ -209,6 +213,7 @@ class Agent:
             raise
         except (
             zipfile.BadZipFile,
+            zlib.error,
             ValueError,
             LookupError,
             TypeError,
@@ -243,7 +248,7 @@ class Agent:
         further = jit.call(
             turns.add_probabilities, self._learner, turn, self._further_workspace, t, action, self._draws - 1
         )
-        return min(float(turn.p[action] + further) / self._draws, 1.0)
+        return float(turn.p[action] + further) / self._draws
 
     def _pool(self, row: Mapping[str, Any], available: Iterable[Any] | None) -> Ints:
         if available is None and (column := self._blueprint.pool_column):
@@ -265,10 +270,12 @@ class Agent:
 
     def _scaled(self, reward: Any) -> float:
         scale, sign = self._blueprint.scale, -1 if self._blueprint.is_cost else 1
-        is_number = isinstance(reward, numbers.Number | np.bool_) and not isinstance(reward, complex)
-        require(is_number and abs(reward) <= MAX_MAGNITUDE, f"A reward must be a finite number, not {reward!r}.")
+        is_number = isinstance(reward, numbers.Real | Decimal | np.bool_)
+        require(is_number and math.isfinite(reward), f"A reward must be a finite number, not {reward!r}.")
         scaled = scale.for_learner(sign * float(reward))
         if not scale.is_bounded:
+            is_plausible = abs(float(reward)) <= MAX_TIMES_LARGEST * self._blueprint.largest_reward
+            require(is_plausible, f"A reward of {reward!r} is far beyond any in the log.")
             return scaled
         low, high = sorted(0.0 + sign * end for end in (scale.origin, scale.origin + scale.unit))
         require(

@@ -34,6 +34,7 @@ class Blueprint:
     encoder: Encoder
     unused_columns: list[str]
     largest_features: Floats
+    largest_reward: float
     action_features: Floats
     scale: RewardScale
     is_cost: bool
@@ -57,6 +58,7 @@ class Blueprint:
             log.encoder,
             list(info.clock_features),
             np.maximum(contexts.max(axis=0), -contexts.min(axis=0)),
+            float(np.abs(log.batch.rewards).max()),
             log.constant_action_features.copy(),
             log.scale,
             info.is_cost,

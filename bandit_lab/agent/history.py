@@ -1,32 +1,38 @@
 """An agent's decisions: those that are done, as its log, and all that an update needs of those that await a reward."""
 
 import math
-import zlib
+import secrets
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bandit_lab.core.arrays import Floats
 from bandit_lab.errors import BanditError
 
+_OWN_COLUMNS = ("action", "probability", "reward", "cost", "available")
 
-class Decision(NamedTuple):
+
+@dataclass(frozen=True)
+class Decision:
     """What `Agent.act` chose.
 
     Args:
         action: The action's label, as text.
         probability: The chance that the agent had of choosing it.
-        id: Text that names this decision. `Agent.learn` takes it in place of the decision, also after a restart.
+        number: How many decisions the agent made before this one. `Agent.decisions` is indexed by it.
+        id: Text that names this decision among all agents'. `Agent.learn` takes it too, also after a restart.
 
     Example:
-        >>> Decision("video", 0.25, "17-0a1b2c3d").action
+        >>> Decision("video", 0.25, 17, "17-0a1b2c3d4e5f").action
         'video'
     """
 
     action: str
     probability: float
-    id: str
+    number: int
+    id: str = field(compare=False)
 
 
 @dataclass
@@ -40,8 +46,10 @@ class History:
     actions: list[int] = field(default_factory=list)
     probabilities: list[float] = field(default_factory=list)
     rewards: list[float] = field(default_factory=list)
-    checksums: list[int] = field(default_factory=list)
-    """An id holds one, so that another agent's decision, or one that a crash lost, is not taken for ours."""
+    pools: list[list[int] | None] = field(default_factory=list)
+    """The actions that were on offer, or None for all."""
+    tokens: list[int] = field(default_factory=list)
+    """Random numbers. An id holds one, so that a decision which a crash lost is not taken for a new one."""
     waiting: dict[int, Floats] = field(default_factory=dict)
     """By a decision's number: its context, p, memo and pool, end to end."""
 
@@ -52,17 +60,18 @@ class History:
     def next_number(self) -> int:
         return self.first + len(self.actions)
 
-    def add(self, cells: list[Any], action: int, probability: float, turn: Floats, salt: int) -> str:
-        """Record a decision, and return its id."""
-        number, checksum = self.next_number, zlib.crc32(turn.tobytes(), salt ^ action)
+    def add(self, cells: list[Any], action: int, probability: float, pool: list[int] | None, turn: Floats) -> int:
+        """Record a decision, and return its number."""
+        number = self.next_number
         for column, cell in zip(self.cells, cells, strict=True):
-            column.append(cell)
+            column.append(cell if isinstance(cell, str | int | float | None) else str(cell))
         self.actions.append(action)
         self.probabilities.append(probability)
         self.rewards.append(math.nan)
-        self.checksums.append(checksum)
+        self.pools.append(pool)
+        self.tokens.append(secrets.randbits(48))
         self.waiting[number] = turn
-        return _id(number, checksum)
+        return number
 
     def number_awaiting_reward(self, decision: Decision | str) -> int:
         given = getattr(decision, "id", decision)
@@ -71,7 +80,7 @@ class History:
         number = int(digits)
         if number < self.first:
             raise BanditError(f"Decision {given} is among those that the agent was told to forget.")
-        if number >= self.next_number or given != _id(number, self.checksums[number - self.first]):
+        if number >= self.next_number or given != _id(number, self.tokens[number - self.first]):
             raise BanditError(f"Decision {given} is unknown. Another agent made it, or it came after the last save.")
         if number not in self.waiting:
             raise BanditError(f"Decision {given} already has its reward, {self.rewards[number - self.first]:g}.")
@@ -83,22 +92,27 @@ class History:
 
     def forget(self, keep: int) -> None:
         dropped = max(len(self.actions) - keep, 0)
-        for each in (*self.cells, self.actions, self.probabilities, self.rewards, self.checksums):
+        for each in (*self.cells, self.actions, self.probabilities, self.rewards, self.pools, self.tokens):
             del each[:dropped]
         self.first += dropped
         self.waiting = {number: turn for number, turn in self.waiting.items() if number >= self.first}
 
+    def decision(self, number: int, labels: tuple[str, ...]) -> Decision:
+        at = number - self.first
+        return Decision(labels[self.actions[at]], self.probabilities[at], number, _id(number, self.tokens[at]))
+
     def table(self, labels: tuple[str, ...], outcome: str) -> pd.DataFrame:
         columns: dict[str, Any] = {
             "action": pd.array([labels[action] for action in self.actions], dtype=str),
-            "probability": pd.array(self.probabilities, dtype=float),
-            outcome: pd.array(self.rewards, dtype=float),
+            "probability": np.array(self.probabilities, float),
+            outcome: np.array(self.rewards, float),
         }
+        if any(self.pools):
+            columns["available"] = [[labels[action] for action in pool or range(len(labels))] for pool in self.pools]
         for name, cells in zip(self.columns, self.cells, strict=True):
-            columns[f"row.{name}" if name.lower() in ("action", "probability", "reward", "cost") else name] = cells
-        ids = [_id(number, checksum) for number, checksum in enumerate(self.checksums, self.first)]
-        return pd.DataFrame(columns, index=ids)
+            columns[f"row.{name}" if name.lower() in _OWN_COLUMNS else name] = cells
+        return pd.DataFrame(columns, index=pd.RangeIndex(self.first, self.next_number))
 
 
-def _id(number: int, checksum: int) -> str:
-    return f"{number}-{checksum:08x}"
+def _id(number: int, token: int) -> str:
+    return f"{number}-{token:012x}"

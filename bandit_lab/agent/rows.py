@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from bandit_lab.core.arrays import Floats
 from bandit_lab.errors import BanditError, require
+from bandit_lab.tables.cells.values import MISSING
 from bandit_lab.tables.encoding.columns import Column, NumberColumn
 from bandit_lab.tables.encoding.encoder import Encoder
 from bandit_lab.tables.formats.typed import Frame
@@ -18,9 +19,10 @@ from bandit_lab.tables.names import Header
 from bandit_lab.tables.nested import parent_of, parse_cell
 
 MAX_TIMES_LARGEST = 1000
-"""A feature that is so many times the log's largest is a mistake, and would leave a regression unable to learn."""
+"""A feature or a reward that is so many times the log's largest is a mistake that a learner would not get over."""
 REMEMBERED_CELLS = 10_000
 _PLAIN = (float, int, str, bool)
+_LISTS = list | tuple | np.ndarray | pd.Series
 
 
 class RowEncoder:
@@ -77,10 +79,21 @@ class RowEncoder:
         keys = _keys_among(tuple(flat), (*self.columns, *self._encoder.list_lengths))
         for name, (least, most) in self._encoder.list_lengths.items():
             value = parse_cell(cell) if isinstance(cell := flat.get(keys[name]), str) else cell
-            if isinstance(value, list | tuple | np.ndarray) and not least <= len(value) <= most:
+            if isinstance(value, _LISTS) and not least <= len(value) <= most:
                 lengths = least if least == most else f"{least} to {most}"
                 raise BanditError(f"The row's list {name!r} has length {len(value)}, where the log's have {lengths}.")
+        for name in (name for name in self.columns if keys[name] not in flat):
+            _require_nested(name, flat)
         return [flat.get(keys[name]) for name in self.columns]
+
+
+def _require_nested(name: str, flat: dict[str, Any]) -> None:
+    """A field may be absent from a list, an object or a missing value, but not from anything else."""
+    header = Header(flat)
+    parent = header.names[header.find(parent_of(name, header) or name, "The row")]
+    value = parse_cell(flat[parent]) if isinstance(flat[parent], str) else flat[parent]
+    is_missing = pd.api.types.is_scalar(value) and (pd.isna(value) or str(value).strip().lower() in MISSING)
+    require(is_missing or isinstance(value, Mapping | _LISTS), f"The row's {parent!r} is no list or object: {value!r}.")
 
 
 @functools.lru_cache(100)
@@ -95,7 +108,7 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """The value under its name, and then all that it holds under names such as `user.age` and `scores.0`."""
     yield name, value
     value = parse_cell(value) if isinstance(value, str) and value.startswith(("{", "[")) else value
-    if isinstance(value, Mapping | list | tuple | np.ndarray):
+    if isinstance(value, Mapping | _LISTS):
         for key, part in value.items() if isinstance(value, Mapping) else enumerate(value):
             yield from _leaves(f"{name}.{key}", part)
 
@@ -104,4 +117,6 @@ def _as_plain(value: Any) -> Any:
     require(pd.api.types.is_scalar(value), f"A cell of the row must be a single value, not {value!r}.")
     if pd.isna(value):
         return None
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return pd.Series([value])[0]
     return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value

@@ -24,8 +24,9 @@ from bandit_lab.tables.encoding.encoder import Encoder
 from bandit_lab.versioning.origins import is_own
 
 FORMAT, VERSION = "bandit-lab agent", 1
+MAX_BYTES = 2_000_000_000
 _JSON, _ARRAYS = "agent.json", "arrays.bin"
-_HISTORY_ARRAYS = {"actions": np.int64, "probabilities": float, "rewards": float, "checksums": np.int64}
+_HISTORY_ARRAYS = {"actions": np.int64, "probabilities": float, "rewards": float, "tokens": np.int64}
 
 
 class Writer:
@@ -40,7 +41,7 @@ class Writer:
             "version": VERSION,
             "blueprint": {key: plain.get(key) or self.data(value) for key, value in vars(blueprint).items()},
             "history": {
-                **{key: getattr(history, key) for key in ("columns", "cells", "first")},
+                **{key: getattr(history, key) for key in ("columns", "cells", "first", "pools")},
                 **{key: self.data(np.array(getattr(history, key), kind)) for key, kind in _HISTORY_ARRAYS.items()},
                 "waiting_numbers": self.data(np.array(list(history.waiting), np.int64)),
                 "waiting_turns": self.data(np.array(list(history.waiting.values()), float)),
@@ -49,8 +50,9 @@ class Writer:
         }
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(_JSON), json.dumps(content, default=str))
-            archive.writestr(zipfile.ZipInfo(_ARRAYS), self._arrays.getvalue())
+            for name, entry in {_JSON: json.dumps(content), _ARRAYS: self._arrays.getvalue()}.items():
+                require(len(entry) <= MAX_BYTES, "The agent is too large to save. `forget` its old decisions.")
+                archive.writestr(zipfile.ZipInfo(name), entry, zipfile.ZIP_DEFLATED, compresslevel=1)
         return file.getvalue()
 
     def data(self, value: Any) -> Any:
@@ -70,9 +72,8 @@ class Writer:
 class Reader:
     def __init__(self, file: bytes, name: str) -> None:
         with zipfile.ZipFile(io.BytesIO(file)) as archive:
-            # Nothing in our own files is compressed, so a small file cannot unpack into a huge one.
-            if any(entry.compress_type != zipfile.ZIP_STORED for entry in archive.infolist()):
-                raise ValueError("An entry is compressed.")
+            if any(entry.file_size > MAX_BYTES for entry in archive.infolist()):
+                raise ValueError("An entry is larger than any that is saved.")
             self._content, self._arrays = json.loads(archive.read(_JSON)), archive.read(_ARRAYS)
         require(self._content["format"] == FORMAT, f"{name} is not an agent that bandit-lab saved.")
         require(self._content["version"] <= VERSION, f"{name} needs a later release of bandit-lab.")
@@ -94,7 +95,9 @@ class Reader:
         waiting = dict(zip(self._plain(stored["waiting_numbers"]).tolist(), turns, strict=True))
         if not set(lists["actions"]) <= set(range(n_actions)):
             raise ValueError("A decision has an unknown action.")
-        return History(stored["columns"], stored["cells"], stored["first"], waiting=waiting, **lists)
+        return History(
+            stored["columns"], stored["cells"], stored["first"], pools=stored["pools"], waiting=waiting, **lists
+        )
 
     def restored(self, key: str, new: Any) -> Any:
         """The part of the state under `key`, given a `new` one of the same make."""

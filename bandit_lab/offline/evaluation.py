@@ -53,7 +53,8 @@ def evaluate(log: Log | str | Mapping[str, Any] | pd.DataFrame, seed: int = 0, *
         log = as_component("environment", log).bound("the log")()
     if isinstance(log, pd.DataFrame) and {"action", "probability"} <= set(log):
         outcome: Any = {"cost": "cost"} if "cost" in log and "reward" not in log else {"reward": "reward"}
-        log = TableLog(log, action="action", propensity="probability", **outcome)
+        pool = "available" if "available" in log else None
+        log = TableLog(log, action="action", propensity="probability", pool=pool, **outcome)
     if not isinstance(log, Log):
         raise BanditError(f"evaluate needs a log, such as a TableLog, and got a {type(log).__name__}.")
     seed = Count(low=0).check("seed", seed)

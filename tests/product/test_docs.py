@@ -24,6 +24,8 @@ def small(arguments):
             "seeds=4",
             "deep_tails={down_to:0.05,plain_trials:40,chains:8,samples:4,redraws:0}",
         ]
+    if "experiment=forecast" in arguments:
+        return ["n_jobs=1", "forecast.visits_per_day=20", "forecast.days=2", "algorithm=epsilon_greedy_arms"]
     return [
         "n_jobs=1",
         "horizon=120",

@@ -56,7 +56,7 @@ def test_help_states_the_limit_that_validation_enforces(in_tmp):
         bandit_lab.compare("switching", {"name": "exp4p", "delta": 1})
 
 
-@pytest.mark.parametrize("study", ["evaluate", "stress", "deep_tails"])
+@pytest.mark.parametrize("study", ["evaluate", "forecast", "stress", "deep_tails"])
 def test_help_explains_every_key_of_a_study_that_has_its_own(study):
     page = help_text([f"experiment={study}"], None).splitlines()
     keys = [at for at, line in enumerate(page) if line.startswith(f"  {study}.")]

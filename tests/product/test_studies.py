@@ -10,7 +10,7 @@ from bandit_lab.composing.registration import choices
 
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
 STUDIES = compose("experiment=all")["studies"]
-WITHOUT_A_HORIZON = ("ope", "reductions", "missing_propensities", "decisions")
+WITHOUT_A_HORIZON = ("ope", "reductions", "missing_propensities", "decisions", "forecast_validity")
 TINY = {
     "deep_tails": [
         "seeds=4",
@@ -22,13 +22,22 @@ TINY = {
     "ectr_sensitivity": ["horizon=600"],
     "bakeoff": ["horizon=12"],
     "decisions": ["cases.no_effect.measure.rows=400", "cases.planned.measure.place=0"],
+    "forecast_validity": [
+        *(
+            f"cases.{case}.measure.{key}"
+            for case in ("truth", "no_effect", "gains")
+            for key in ("days=2", "visits_per_day=200")
+        ),
+        "cases.no_effect.measure.learners=[epsilon_greedy_arms]",
+        "cases.headlines=false",
+    ],
     "open_bandit": ["horizon=1500", "algorithm=[uniform,ucb1]"],
     "stress": ["stress.generations=1", "stress.population=5", "stress.search_seeds=3"],
 }
 
 
 def test_every_study_is_in_the_ledger():
-    assert set(STUDIES) == set(choices("experiment")) - {"all", "evaluate"}
+    assert set(STUDIES) == set(choices("experiment")) - {"all", "evaluate", "forecast"}
 
 
 @pytest.mark.parametrize("name", STUDIES)

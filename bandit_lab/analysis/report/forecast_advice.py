@@ -131,7 +131,7 @@ class _Adviser:
         """A clause such as "would add 540 to click, against uniform play (+32%, 95% interval 290 to 790)"."""
         gain = self.gains[setting].estimate()
         total, share = gain.scaled(self.period.visits), gain.value / uniform_size(self.facts)
-        value, low, high = (rounded(each, total.high - total.low) for each in total)
+        value, low, high = (rounded(each, max(total.high - total.low, abs(total.value) / 100)) for each in total)
         reward = reward_called(setting)
         change = f"save {value} in {reward}" if self.facts["is_cost"] else f"add {value} to total {reward}"
         relative = "" if math.isnan(share) else f"{percent(share)} against uniform play, "

@@ -161,7 +161,7 @@ class VerdictWriter:
         if self.board.compared_by_period:
             yield (
                 "The logger changed its shares as it went, so the actions are compared within periods of steady "
-                "shares. This assumes that their differences stayed the same after it stopped showing some of them."
+                "shares. This assumes that their differences are the same at all times, also when some were not shown."
             )
         if self.log.estimates_propensities:
             inputs = ["the features"] if self.log.has_features else []

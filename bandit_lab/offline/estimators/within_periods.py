@@ -5,14 +5,15 @@ most of the log, although the early periods compared them well. So this fits, by
 
     mean reward of action a in period j  =  level of period j  +  effect of action a.
 
-A trend goes into the levels. It assumes that an effect is the same in every period. The model is that of Zhang, Janson
-and Murphy (2020, arXiv:2002.03217), but each period counts by its precision, which finds far more winners. The price
-is that the bandit's own choices sway the weights, so the normal interval is too narrow: see `EXTRA_COMPARISONS`.
+A trend goes into the levels. An effect must be the same in every period, which is tested. The model is that of Zhang,
+Janson and Murphy (2020, arXiv:2002.03217), but each period counts by its precision, which finds far more winners. The
+price is that the bandit's own choices sway the weights, so a normal interval is too narrow: see `EXTRA_COMPARISONS`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from bandit_lab.compiler import jit
 from bandit_lab.core.arrays import Floats, Ints, floats, ints
@@ -25,8 +26,10 @@ MAX_ACTIONS = 100
 SHORTEST_PERIOD, LONG_ENOUGH = 10, 50
 JUMP = 0.1
 """A change in √propensity that ends a period at once. Estimating one from 1,000 draws moves it by about 0.02."""
-MIN_SWING, MAX_OF_A_RAMP_UP = 3, 10
-"""A bandit changes some action's propensity by over this factor, and has more different propensities than this."""
+ALL_BUT_DROPPED, MAX_OF_A_RAMP_UP = 0.02, 20
+"""A bandit takes some action's propensity below the first, and has more different propensities than the second."""
+STRETCHES, FALSE_ALARM, FEWEST_COMPARED = (2, 5, 20), 0.01, 5
+"""The test of equal effects cuts the log into so many stretches, and leaves out comparisons with fewer decisions."""
 
 
 class Effects(NamedTuple):
@@ -55,17 +58,49 @@ def find_periods(actions: Ints, propensities: Floats, counts: Floats, times: Flo
         out[i], size = period, size + counts[i]
 
 
+class Cells(NamedTuple):
+    """A cell is one action in one period. Each array has a row for each period, and a column for each action."""
+
+    sizes: Floats
+    """Kish's effective number of decisions."""
+    residuals: Floats
+    """The cell's mean reward, less the period's."""
+    variances: Floats
+    """The mean square of its rewards around the period's mean."""
+    propensities: Floats
+
+    def take(self, periods: np.ndarray) -> "Cells":
+        return Cells(*(each[periods] for each in self))
+
+    @property
+    def scores(self) -> Floats:
+        return (self.sizes * self.residuals).sum(axis=0)
+
+    @property
+    def shares(self) -> Floats:
+        return self.sizes / self.sizes.sum(axis=1, keepdims=True)
+
+    @property
+    def pooled_variances(self) -> Floats:
+        return (self.shares * self.variances).sum(axis=1, keepdims=True)
+
+    def products(self, variances: Floats | float = 1.0) -> Floats:
+        """Σ size · variance · (e_a − s)(e_a − s)ᵀ over the cells, where e_a marks action a and s holds the shares."""
+        weights, shares = self.sizes * variances, self.shares
+        mixed = weights.T @ shares
+        return np.diag(weights.sum(axis=0)) - mixed - mixed.T + (shares.T * weights.sum(axis=1)) @ shares
+
+
 class WithinPeriods:
-    """The running sums of the least squares, for one outcome."""
+    """One outcome's cells, as they are gathered from the log's batches."""
 
     def __init__(self, n_actions: int) -> None:
-        self._information, self._own_noise, self._pooled_noise = np.zeros((3, n_actions, n_actions))
-        self._scores, self._highest, self.shown = np.zeros((3, n_actions))
-        self._lowest, self._propensities = np.ones(n_actions), np.empty(0)
+        self.shown = np.zeros(n_actions)
+        self._cells: tuple[Cells, ...] = ()
         self._short_periods, self._decisions, self._decisions_in_short_periods = 0, 0.0, 0.0
 
     def add(self, batch: LoggedBatch) -> None:
-        k, times = len(self._scores), batch.details.times
+        k, times = len(self.shown), batch.details.times
         periods, times = np.empty(batch.size, np.int64), np.zeros(batch.size) if times is None else times
         columns = map(floats, (batch.propensities, batch.counts, times))
         jit.call(find_periods, ints(batch.actions), *columns, np.zeros(k), periods)
@@ -73,51 +108,69 @@ class WithinPeriods:
         def by_cell(values: Floats) -> Floats:
             return floats(np.bincount(periods * k + batch.actions, values, (periods[-1] + 1) * k)).reshape(-1, k)
 
-        decisions, weights = by_cell(batch.counts), batch.weights / batch.propensities
-        is_long = decisions.sum(axis=1) >= SHORTEST_PERIOD
+        decisions, weights = by_cell(batch.counts).sum(axis=1), batch.weights / batch.propensities
+        is_long = decisions >= SHORTEST_PERIOD
         self._short_periods += int((~is_long).sum())
         self._decisions += decisions.sum()
         self._decisions_in_short_periods += decisions[~is_long].sum()
-        self.shown += np.bincount(batch.actions, batch.weights, k)
-        np.maximum.at(self._highest, batch.actions, batch.propensities)
-        np.minimum.at(self._lowest, batch.actions, batch.propensities)
-        if len(self._propensities) <= MAX_OF_A_RAMP_UP:
-            self._propensities = np.union1d(self._propensities, batch.propensities)
+        self.shown = self.shown + np.bincount(batch.actions, batch.weights, k)
         totals = by_cell(weights).clip(1e-300)
-        # A cell is one action in one period. Its size is Kish's effective number of decisions.
         sizes = totals**2 / by_cell(weights**2 / batch.counts).clip(1e-300)
-        shares, means = sizes / sizes.sum(axis=1, keepdims=True), by_cell(weights * batch.rewards) / totals
-        levels = (shares * means).sum(axis=1)
+        means = by_cell(weights * batch.rewards) / totals
+        levels = (sizes * means).sum(axis=1) / sizes.sum(axis=1).clip(1e-300)
         variances = by_cell(weights * (batch.rewards - levels[periods]) ** 2) / totals
-        sizes = sizes * is_long[:, None]
-        self._scores += (sizes * (means - levels[:, None])).sum(axis=0)
-        self._information += _centred_products(sizes, shares)
-        self._own_noise += _centred_products(sizes * variances, shares)
-        self._pooled_noise += _centred_products(sizes * (shares * variances).sum(axis=1, keepdims=True), shares)
+        cells = Cells(sizes, means - levels[:, None], variances, by_cell(batch.weights) / totals)
+        self._cells += (cells.take(is_long & sizes.any(axis=1)),)
+
+    @property
+    def cells(self) -> Cells:
+        return Cells(*map(np.concatenate, zip(*self._cells, strict=True)))
 
     def suits_the_log(self, lacks_overlap: bool) -> bool:
-        """Whether the shares stay steady within periods, change between them as a bandit's do, and link all actions.
+        """Whether importance weighting fails on this log, and nothing in it speaks against the model.
 
-        A logger that follows the context changes its shares from row to row, which shows as many short periods. A
-        ramp-up has only a few stages, and importance weighting serves it with no assumption.
+        A logger that follows the context of each row shows as many short periods. One that follows a context which
+        comes in runs, such as the weekend, does so because the effects differ, which `effects_differ` finds.
         """
         is_steady = self._short_periods <= 30 + self._decisions / 1000
-        is_steady &= self._decisions_in_short_periods <= self._decisions / 10
-        swings = (self._highest > MIN_SWING * self._lowest).any() and len(self._propensities) > MAX_OF_A_RAMP_UP
-        return bool(is_steady and (swings or lacks_overlap) and self.links_all_actions)
+        if not (is_steady and self._decisions_in_short_periods <= self._decisions / 10 and self.links_all_actions):
+            return False
+        propensities = (cells := self.cells).propensities[cells.sizes > 0]
+        all_but_drops = min(propensities.min(), 1 - propensities.max()) < ALL_BUT_DROPPED
+        is_a_bandit = all_but_drops and len(np.unique(propensities.round(9))) > MAX_OF_A_RAMP_UP
+        return bool(lacks_overlap or is_a_bandit) and not self.effects_differ()
 
     @property
     def links_all_actions(self) -> bool:
         """Whether any two actions can be compared, directly or by way of others."""
-        return bool(np.linalg.matrix_rank(self._information, 1e-6) == len(self._scores) - 1)
+        return bool(np.linalg.matrix_rank(self.cells.products(), 1e-6) == len(self.shown) - 1)
 
     def effects(self) -> Effects:
-        inverse = floats(np.linalg.pinv(self._information, rtol=1e-10))
-        own, pooled = (inverse @ noise @ inverse for noise in (self._own_noise, self._pooled_noise))
-        return Effects(inverse @ self._scores, own, pooled, inverse)
+        cells = self.cells
+        inverse = floats(np.linalg.pinv(cells.products(), rtol=1e-10))
+        own, pooled = (inverse @ cells.products(each) @ inverse for each in (cells.variances, cells.pooled_variances))
+        return Effects(inverse @ cells.scores, own, pooled, inverse)
+
+    def effects_differ(self) -> bool:
+        """Cochran's Q test, between the periods that favour different actions, and between stretches of time."""
+        cells, effects = self.cells, self.effects().values
+        information = (cells.sizes * (1 - cells.shares)).sum(axis=1)
+        so_far = (information.cumsum() - information / 2) / information.sum()
+        groupings = [
+            cells.propensities.argmax(axis=1),
+            *(ints(so_far * count).clip(0, count - 1) for count in STRETCHES),
+        ]
+        return min(_chance_of_equal_effects(cells, groups, effects) for groups in groupings) < FALSE_ALARM
 
 
-def _centred_products(weights: Floats, shares: Floats) -> Floats:
-    """Σ_j Σ_a weights[j, a] · (e_a − s_j)(e_a − s_j)ᵀ, where e_a marks action a and s_j is period j's `shares`."""
-    mixed = weights.T @ shares
-    return np.diag(weights.sum(axis=0)) - mixed - mixed.T + (shares.T * weights.sum(axis=1)) @ shares
+def _chance_of_equal_effects(cells: Cells, groups: Ints, effects: Floats) -> float:
+    statistic, freedom = 0.0, 1 - len(effects)
+    for group in np.unique(groups):
+        own = cells.take(groups == group)
+        information, noise = own.products(), own.products(np.maximum(own.variances, own.pooled_variances))
+        misfit = own.scores - information @ effects
+        sizes, directions = np.linalg.eigh(information)
+        compared = directions[:, sizes >= FEWEST_COMPARED]
+        statistic += (misfit @ compared) @ np.linalg.pinv(compared.T @ noise @ compared) @ (misfit @ compared)
+        freedom += compared.shape[1]
+    return float(chdtrc(freedom, statistic)) if freedom > 0 else 1.0

@@ -38,6 +38,12 @@ class PeriodLifts(Lifts):
         span = self.outcome.high - self.outcome.low
         return Estimate(value, min(max(value - margin, -span), value), max(min(value + margin, span), value))
 
+    def relative(self, name: str, baseline: str, lift: Estimate) -> Estimate:
+        """A dropped action's value is so uncertain that it may come out near 0, and is then no yardstick."""
+        if abs(self.value(baseline)) < 2 * self.standard_error(baseline, LOGGED):
+            return Estimate(math.nan, math.nan, math.nan)
+        return super().relative(name, baseline, lift)
+
     def _contrast(self, name: str, other: str) -> Floats:
         return self.mixtures[self._at[name]] - self.mixtures[self._at[other]]
 

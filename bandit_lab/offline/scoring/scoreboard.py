@@ -140,7 +140,7 @@ class Scoreboard:
     def _look(self) -> None:
         if self._periods is not None and (paired := self._on_all_rows[0].paired).decisions:
             within_periods = self._within_periods[0] if self._within_periods else None
-            self.looks.append((self._latest_time, copy.deepcopy(paired), copy.deepcopy(within_periods)))
+            self.looks.append((self._latest_time, copy.deepcopy(paired), copy.copy(within_periods)))
 
 
 class _OutcomeSums:
