@@ -50,7 +50,7 @@ class Writer:
         }
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w") as archive:
-            for name, entry in {_JSON: json.dumps(content), _ARRAYS: self._arrays.getvalue()}.items():
+            for name, entry in {_JSON: json.dumps(content).encode(), _ARRAYS: self._arrays.getvalue()}.items():
                 require(len(entry) <= MAX_BYTES, "The agent is too large to save. `forget` its old decisions.")
                 archive.writestr(zipfile.ZipInfo(name), entry, zipfile.ZIP_DEFLATED, compresslevel=1)
         return file.getvalue()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ def evaluate(log: Log | str | Mapping[str, Any] | pd.DataFrame, seed: int = 0, *
         >>> found.recommend, found.lifts.set_index("policy").loc["always:a", "lift"].item()
         ('always:a', 1.0)
     """
+    if isinstance(log, str) and Path(log).suffix:
+        raise BanditError(f"To evaluate a file, say what its columns hold: TableLog({log!r}, action=..., reward=...).")
     if isinstance(log, str | Mapping):
         log = as_component("environment", log).bound("the log")()
     if isinstance(log, pd.DataFrame) and {"action", "probability"} <= set(log):

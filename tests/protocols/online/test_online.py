@@ -19,9 +19,8 @@ from bandit_lab.protocols.kinds import build_trial
 from bandit_lab.runner.planning.plan import plan
 
 pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
-SIMULATED = [
-    name for name in choices("environment") if name not in ("log", "yahoo", "vw", "open_bandit", "news", "reward_table")
-]
+FROM_DATA = ("log", "yahoo", "vw", "open_bandit", "upworthy", "news", "reward_table")
+SIMULATED = [name for name in choices("environment") if name not in FROM_DATA]
 
 
 class Recorder:

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.usefixtures("interpreted", "in_tmp")
 ONLINE = ("environment=switching", "algorithm=exp4p")
 RUNS = {name: (f"experiment={name}",) for name in choices("experiment") if name != "all"} | {
     "bakeoff": ("experiment=bakeoff", "algorithm=[ucb1,ftl]"),
+    "forecast": ("experiment=forecast", "environment=open_bandit", "forecast.visits_per_day=10", "forecast.days=3"),
     "online": ONLINE,
     "replay": ("environment=news", "algorithm=exp4p"),
     "deep tail": ("experiment=deep_tails", *ONLINE),
@@ -39,6 +40,7 @@ VALUES = {
     "checkpoints": "7",
     "delay": "7",
     "replay.learning": "0.77",
+    "forecast.days": "77",
     "class_regret": "true",
     "comparator": "static",
     "record": "[pulls]",
