@@ -116,6 +116,11 @@ class Forecast:
         return (self.visits_per_day or 0) * (self.days or 0)
 
     @property
+    def batches(self) -> float:
+        """How many intervals between updates the period holds."""
+        return (self.days or 0) * self.updates_per_day
+
+    @property
     def test_share(self) -> float:
         """The share of the period that the A/B test takes."""
         assert self.days

@@ -27,8 +27,8 @@ _OTHER_NUMBERS_PER_ROW = 8
 class RewardScale(NamedTuple):
     """A learner sees (reward − origin) / unit.
 
-    Rewards with a known range become [0, 1]. Any others, such as revenue, get the mean 0 and the standard deviation ½
-    for which the learners' defaults are made, so that no result depends on the currency.
+    Clicks, and rewards with a declared range, become [0, 1]. Any others, such as revenue, get the mean 0 and the
+    standard deviation ½ for which the learners' defaults are made, so that no result depends on the currency.
     """
 
     origin: float
@@ -38,10 +38,11 @@ class RewardScale(NamedTuple):
     @classmethod
     def of(cls, info: LogInfo, rewards: Floats, weights: Floats) -> Self:
         low, high = info.reward_range
-        if info.range_is_known or (low, high) == (0, 1):
+        if info.range_is_known:
             return cls(low, high - low, True)
-        if info.is_cost and low >= -1 and high == 0:
-            return cls(-1.0, 1.0, True)
+        worst = -1.0 if info.is_cost else 0.0
+        if np.isin(rewards, (worst, worst + 1)).all():
+            return cls(worst, 1.0, True)
         mean = float(np.average(rewards, weights=weights))
         return cls(mean, 2 * float(np.average((rewards - mean) ** 2, weights=weights)) ** 0.5 or 1.0, False)
 

@@ -14,6 +14,8 @@ from bandit_lab.stats.estimates import TAIL
 
 LEARNERS_ALLOWED_FOR = 5
 """The intervals hold for so many learners at once, as forecast_validity measures. More get Bonferroni's rule."""
+FEWEST_BATCHES = 1.02
+"""A little over 1, since a week at 0.143 updates a day is 1.001 batches."""
 
 
 def period_of(setting: SettingResults) -> Forecast:
@@ -55,21 +57,44 @@ class _Adviser:
         if not self.facts["reward_sd"]:
             yield f"This log is too short to tell: all its {self.facts['rows']:,} rows have the same reward."
             yield "It needs enough rows for about a hundred other rewards, such as clicks, under each action."
-        elif clear:
-            yield from self._with_a_gain(best, clear)
+        elif self.period.batches < FEWEST_BATCHES:
+            yield "A bandit will not pay here: the period is over before a learner's first update, so it never learns."
+            yield "Raise forecast.updates_per_day or forecast.days."
+            yield f"{self._over_the_period}, an A/B test, and then its winner, {self._earns(self.test)}."
         else:
-            yield from self._without_a_gain(best)
+            yield from self._with_a_gain(best, clear) if clear else self._without_a_gain(best)
+            yield from self._beside_the_logger()
+            if self.facts["has_pools"]:
+                yield (
+                    "The actions on offer differ between visits. A learner and the A/B test rank the actions over all "
+                    "visits, which can mislead them, unless a feature says what decides the pool."
+                )
+
+    def _beside_the_logger(self) -> Iterator[str]:
+        """Uniform play is not what a site with an uneven split does now."""
+        if abs(logged := self.facts["logged_gain"]) >= self.worthwhile / 5:
+            yield (
+                f"The log's own choices earned {self._as_gain(abs(logged))} {'more' if logged > 0 else 'less'} than "
+                "uniform play, so allow for that if they are what you would otherwise go on with."
+            )
 
     def _with_a_gain(self, best: SettingResults, clear: Sequence[SettingResults]) -> Iterator[str]:
         name, lead = self._name(best), self.gains[best].less(self.gains[self.test]).estimate(self.tail)
         test_earns = f"An A/B test, and then its winner, {self._earns(self.test)}."
-        if best not in clear or lead.value <= 0:
+        if self.facts["logged_gain"] > max(self.gains[each].value for each in clear):
+            yield "A bandit will not pay here within the period: the log's own choices are forecast to earn more."
+            yield f"{self._over_the_period}, {name}, starting with no data, {self._earns(best)}."
+        elif best not in clear or lead.value <= 0:
             yield "Run an A/B test and ship its winner: no bandit here is forecast to do clearly better."
             yield f"{self._over_the_period}, that {self._earns(self.test if self.test in clear else best)}."
             yield f"The best bandit, {name}, {self._earns(best)}."
         elif (most := self._most_gain) < self.worthwhile:
             yield f"A bandit will not pay here: it gains at most {self._as_gain(most)}, {self._short_of_worthwhile}."
             yield f"{self._over_the_period}, {name} {self._earns(best)}."
+        elif self.gains[best].value < self.worthwhile:
+            gain = self._as_gain(self.gains[best].value)
+            yield f"A bandit may not pay here: its gain is real, but forecast at {gain}, {self._short_of_worthwhile}."
+            yield f"{self._over_the_period}, {name} {self._earns(best)}. {test_earns}"
         elif lead.low > 0:
             yield f"Run {name}. {self._over_the_period}, it {self._earns(best)}."
             yield f"That is clearly more than an A/B test, and then its winner, which {self._earns(self.test)}."

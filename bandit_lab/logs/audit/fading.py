@@ -28,6 +28,7 @@ FALSE_ALARM = 0.008
 PERIODS_SHOWN = 14
 MIN_DECISIONS = 30
 """The fewest decisions of each action from which a period's lead is estimated."""
+DECISIONS_FOR_SHARES = 500
 
 
 class _Lead(NamedTuple):
@@ -51,10 +52,10 @@ class _Fall(NamedTuple):
 class _Duel:
     """The rows of the leader, whose side is 1, and of one rival, whose side is 0."""
 
-    def __init__(self, sample: Sample, units: Ints | None, leader: int, rival: int) -> None:
+    def __init__(self, sample: Sample, weights: Floats, units: Ints | None, leader: int, rival: int) -> None:
         self.rows = np.flatnonzero((sample.actions == leader) | (sample.actions == rival))
         self.sides, self.rewards = 1 * (sample.actions[self.rows] == leader), sample.rewards[self.rows]
-        self.weights, self.counts = _importance_weights(sample)[self.rows], sample.counts[self.rows]
+        self.weights, self.counts = weights[self.rows], sample.counts[self.rows]
         self.units = None if units is None else np.unique(units[self.rows], return_inverse=True)[1]
         residuals = self.rewards - means_by(self.sides, self.rewards, self.weights)[self.sides]
         self.variances = means_by(self.sides, residuals**2, self.weights)[self.sides]
@@ -99,8 +100,9 @@ def _fading_along(sample: Sample, clock: Column, units: Ints | None) -> Findings
     actions = [action for action in sample.checked_actions.tolist() if sizes[action] >= 2 * MIN_DECISIONS]
     if len(actions) < 2:
         return None
-    leader = max(actions, key=means_by(sample.actions, sample.rewards, _importance_weights(sample)).__getitem__)
-    duels = {rival: _Duel(sample, units, leader, rival) for rival in actions if rival != leader}
+    weights = _importance_weights(sample, clock)
+    leader = max(actions, key=means_by(sample.actions, sample.rewards, weights).__getitem__)
+    duels = {rival: _Duel(sample, weights, units, leader, rival) for rival in actions if rival != leader}
     if not (fall := _clearest_fall(duels, quarters := quantile_bins(clock.codes, 4))):
         return None
     last_early_moment = clock.label(int(clock.codes[quarters <= fall.last_early_quarter].max()))
@@ -136,8 +138,14 @@ def _clearest_fall(duels: dict[int, _Duel], quarters: Ints) -> _Fall | None:
     return min(significant, key=lambda fall: (fall.late.low > 0, fall.p_value), default=None)
 
 
-def _importance_weights(sample: Sample) -> Floats:
-    return sample.weights / sample.propensities if sample.knows_propensities else sample.weights
+def _importance_weights(sample: Sample, clock: Column) -> Floats:
+    """Without propensities, each action's share of its period stands in, so that a ramp-up is not taken for a lead."""
+    if sample.knows_propensities:
+        return sample.weights / sample.propensities
+    periods = quantile_bins(clock.codes, int(np.clip(sample.counts.sum() / DECISIONS_FOR_SHARES, 4, 100)))
+    cells = np.unique(periods * len(sample.labels) + sample.actions, return_inverse=True)[1]
+    shares = np.bincount(cells, sample.weights)[cells] / np.bincount(periods, sample.weights)[periods]
+    return floats(sample.weights / shares)
 
 
 def _as_text(lead: Estimate) -> str:

@@ -1,6 +1,5 @@
 """`test_then_ship`: the A/B test that a site would run if it had no bandit."""
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from bandit_lab.core.distributions import play_uniformly
 from bandit_lab.core.problem import Problem
 from bandit_lab.core.rounds import Round
 from bandit_lab.errors import require
+from bandit_lab.protocols.factory import LearnerFactory
 
 AB_TEST = "test_then_ship"
 
@@ -27,7 +27,7 @@ class ABTest(NamedTuple):
 
     @classmethod
     def build(cls, problem: Problem, share: float) -> Self:
-        return cls(ArmMeans.build(problem), np.array([math.ceil(share * problem.horizon - 1e-6)]))
+        return cls(ArmMeans.build(problem), np.array([max(int(share * problem.horizon), 1)]))
 
     def predict(self, round: Round, p: Floats) -> None:
         if self.results_awaited[0] > 0:
@@ -39,6 +39,10 @@ class ABTest(NamedTuple):
         if self.results_awaited[0] > 0:
             self.arms.add(round, action, reward)
             self.results_awaited[0] -= 1
+
+
+def is_ab_test(algorithm: LearnerFactory) -> bool:
+    return algorithm.make_learner == ABTest.build
 
 
 def with_ab_test(algorithms: dict[str, Spec], forecast: Forecast) -> dict[str, Spec]:

@@ -18,6 +18,7 @@ from bandit_lab.core.seeds import learners_stream, stream
 from bandit_lab.offline.sampled_log import SampledLog
 from bandit_lab.offline.scoring.outcomes import unseen_revenue
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory
+from bandit_lab.protocols.forecast.ab_test import is_ab_test
 from bandit_lab.protocols.forecast.intervals import GROUPS, TRAFFIC_MULTIPLES
 from bandit_lab.protocols.forecast.loop import Rows, Scoring, Teaching, Waiting, play_stretch
 from bandit_lab.protocols.forecast.requirements import FOLDS, rows_due
@@ -96,6 +97,16 @@ class CrossFitting:
         return float(np.average(self.log.batch.rewards, weights=self._rows.uniform_weights))
 
     @property
+    def logged_gain(self) -> float:
+        """What the logger's own choices earned over uniform play, per visit."""
+        batch = self.log.batch
+        return (
+            0.0
+            if self.log.info.uniform
+            else float(np.average(batch.rewards, weights=batch.weights)) - self.uniform_value
+        )
+
+    @property
     def stretch_ends(self) -> Ints:
         """The last day of each stretch. In a long period the early ones are shorter, as learning is fastest there."""
         days = self.forecast.days or 0
@@ -151,14 +162,19 @@ class CrossFitting:
         return Run(gains, leverages, floats(by_stretch), total_in_sample / len(in_sample), on_all_rows, reuse)
 
     def _teaching(self, held_out: Ints, visits: int, rng: np.random.Generator) -> Teaching:
-        rows, forecast = np.delete(np.arange(self.log.size), held_out), self.forecast
-        per_batch = min(max(visits / ((forecast.days or 0) * forecast.updates_per_day), 1), visits + 1)
+        rows = np.delete(np.arange(self.log.size), held_out)
+        per_batch = min(max(visits * self._share_of_a_batch, 1), visits + 1)
         size = min(int(per_batch) + 1, len(rows) + len(rows) // 4)
         probabilities, memos = np.zeros((size, len(self.log.info.actions))), np.zeros((size, MEMO_SIZE))
         waiting = Waiting(np.zeros(size, np.int64), np.zeros(size, np.int64), probabilities, memos)
         progress = ints([0, int(rng.integers(len(rows)))])
         per_pass = len(rows) / self._rows_per_visit
         return Teaching(rows, rng.random(len(rows)), per_pass, float(per_batch), visits, progress, waiting)
+
+    @property
+    def _share_of_a_batch(self) -> float:
+        """An A/B test is read when it ends, however seldom the site would update a bandit."""
+        return self.forecast.test_share if is_ab_test(self.algorithm) else 1 / self.forecast.batches
 
     @cached_property
     def _rows_per_visit(self) -> float:

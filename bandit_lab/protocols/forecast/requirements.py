@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bandit_lab.core.arrays import Floats
+from bandit_lab.core.wording import counted
 from bandit_lab.errors import require
 from bandit_lab.tables.names import quoted
 
@@ -39,11 +40,17 @@ def _require_rows_of_every_action(log: "SampledLog") -> None:
     if units is not None:
         actions = np.unique(np.column_stack([actions, units]), axis=0)[:, 0]
     counts = np.bincount(actions, minlength=len(log.info.actions))
-    rarest, counted = int(counts.argmin()), "rows" if units is None else f"units ({log.info.unit or 'rows'})"
-    more = f"At least {round(log.size / log.share * MIN_UNITS / max(counts[rarest], 1)):,} rows are needed to start."
+    rarest = int(counts.argmin())
+    if units is None:
+        needed = round(log.size / log.share * MIN_UNITS / max(counts[rarest], 1))
+        what, more = counted(counts[rarest], "row"), f"At least {needed:,} rows are needed to start."
+    elif log.info.unit:
+        what, more = f"{counted(counts[rarest], 'value')} of {log.info.unit}", "Log for longer."
+    else:
+        what, more = counted(counts[rarest], "summary row"), "Give a row for each day, or the rewards' spread as `sd`."
     require(
         counts[rarest] >= MIN_UNITS,
-        f"This log is too short for a forecast. It has {counts[rarest]} {counted} of action "
+        f"This log is too short for a forecast. It has {what} for action "
         f"{quoted(log.info.actions[rarest])}, and each action needs {MIN_UNITS}. {more} Or leave that action out "
         "with `only`, and set propensity=estimate.",
     )

@@ -54,11 +54,13 @@ class ForecastTrial(Trial):
             "is_sampled": log.share < 1,
             "groups": fitting.n_groups,
             "uniform_value": fitting.uniform_value,
+            "logged_gain": fitting.logged_gain,
+            "has_both_signs": bool(log.batch.rewards.min() < 0 < log.batch.rewards.max()),
             "reward_sd": float((log.batch.rewards - log.batch.rewards[0]).std()),
             "last_days": fitting.stretch_ends.tolist(),
             "features": list(info.feature_columns or info.features[:-1]),
             "findings": as_data(asdict(info.findings)),
-            **{name: getattr(info, name) for name in ("reward_name", "is_cost", "simulated")},
+            **{name: getattr(info, name) for name in ("reward_name", "is_cost", "has_pools", "simulated")},
             "notes": [
                 *info.notes,
                 *filter(None, [info.reward_note, info.possible_features, log.share < 1 and sampled]),
@@ -97,12 +99,17 @@ def gain_of(stored: StoredTrials) -> Gain:
 
 
 def uniform_size(facts: Facts) -> float:
-    """Uniform play's mean reward, or its mean cost. It is NaN unless it is positive, and so fit to divide by."""
+    """Uniform play's mean reward, or its mean cost. It is NaN unless it is fit to divide by.
+
+    That takes a positive mean. If gains and losses all but cancel, the mean must also be known to about a tenth.
+    """
     size = -facts["uniform_value"] if facts["is_cost"] else facts["uniform_value"]
-    return size if size > 0 else math.nan
+    least = 20 * facts["reward_sd"] / math.sqrt(facts["rows"]) if facts["has_both_signs"] else 0
+    return size if size > least else math.nan
 
 
 def as_ectr(gain: Estimate, facts: Facts) -> Estimate:
     """The mean reward over that of uniform play. On a log of costs it is a ratio of costs, so lower is better."""
     value, low, high = gain.scaled(1 / uniform_size(facts))
-    return Estimate(1 - value, 1 - high, 1 - low) if facts["is_cost"] else Estimate(1 + value, 1 + low, 1 + high)
+    ratio = Estimate(1 - value, 1 - high, 1 - low) if facts["is_cost"] else Estimate(1 + value, 1 + low, 1 + high)
+    return ratio if facts["has_both_signs"] else Estimate(*(max(each, 0.0) for each in ratio))

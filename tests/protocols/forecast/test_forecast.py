@@ -61,6 +61,33 @@ def test_the_table_has_the_ab_test_and_is_in_the_logs_units():
     assert load(results.folder).forecast().equals(results.forecast())
 
 
+@pytest.mark.parametrize("updates_per_day", [0.143, 0.01, 0.3, 24])
+def test_the_ab_test_ships_when_it_ends_however_often_a_bandit_is_updated(updates_per_day):
+    table = forecast(log_of(noiseless()), days=14, test_days=7, updates_per_day=updates_per_day).forecast()
+    assert table["extra_reward"].iloc[-1] == pytest.approx(0.3 * 200 * 7)
+
+
+def test_a_mean_that_is_lost_in_the_noise_gives_no_ratio():
+    frame = noiseless(low=-1, high=1.1)
+    assert np.isnan(forecast(log_of(frame)).forecast()["ectr"]).all()
+
+
+def test_a_logger_that_beats_every_learner_is_not_to_be_replaced():
+    rng = np.random.default_rng(0)
+    arm = 1 * (rng.random(8000) < 0.97)
+    frame = pd.DataFrame({"arm": arm, "y": 1 * (rng.random(8000) < 0.1 + 0.3 * arm), "p": np.where(arm, 0.97, 0.03)})
+    said = advice(list(forecast(log_of(frame, propensity="p"))), {})
+    assert said.startswith("A bandit will not pay here within the period") and "more than uniform play, so" in said
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ramp_up_under_a_trend_is_no_fading_lead(seed):
+    rng, day = np.random.default_rng(seed), np.arange(28_000) // 2000
+    arm, y = rng.random(28_000) < np.where(day < 7, 0.1, 0.5), rng.random(28_000) < np.where(day < 7, 0.03, 0.09)
+    frame = pd.DataFrame({"arm": 1 * arm, "y": 1 * y, "day": day})
+    assert not log_of(frame, propensity="estimate", time="day").describe().findings.fading
+
+
 def test_a_cost_is_lowered_and_its_saving_is_the_extra_reward():
     results = forecast(log_of(noiseless(low=20, high=80), reward=None, cost="y"))
     row = results.forecast().iloc[0]
@@ -76,8 +103,8 @@ def test_rewards_with_a_negative_mean_have_a_gain_but_no_ratio():
 def test_the_currency_changes_nothing():
     frame = clicks([0.2, 0.3, 0.2], 2000)
     frame["y"] *= np.random.default_rng(0).lognormal(2, 0.5, len(frame))
-    dollars, cents = (gain_of(log_of(frame.assign(y=frame["y"] * unit)), "linucb", 200, 10) for unit in (1, 128))
-    assert cents.estimate() == pytest.approx(dollars.estimate().scaled(128))
+    dollars, cents = (gain_of(log_of(frame.assign(y=frame["y"] * unit)), "linucb", 200, 10) for unit in (1 / 128, 1))
+    assert frame["y"].max() < 128 and cents.estimate() == pytest.approx(dollars.estimate().scaled(128))
 
 
 class Spy:
@@ -161,6 +188,8 @@ def test_memory_does_not_grow_with_the_period(monkeypatch):
     [
         ([0.1, 0.4], 4000, {}, "Run ε-greedy, no context. Over 10 days of 200 visits, it would add"),
         ([0.1, 0.4], 4000, {"updates_per_day": 0.2, "test_days": 1}, "Run an A/B test"),
+        ([0.1, 0.4], 4000, {"days": 1}, "A bandit will not pay here: the period is over before"),
+        ([0.1, 0.4], 4000, {"worthwhile": 0.57}, "A bandit may not pay here: its gain is real"),
         ([0.5, 0.5], 20_000, {}, "A bandit will not pay here"),
         ([0.1, 0.1], 400, {}, "This log shows no clear gain from a bandit, but it is too short to tell"),
         ([0.0, 0.0], 400, {}, "This log is too short to tell: all its 400 rows"),
