@@ -35,7 +35,8 @@ def advice(settings: Sequence[SettingResults], legend: Mapping[str, str]) -> str
     if not (tests and bandits):
         return "Some forecasts failed, so there is no advice."
     findings = Findings(**settings[0].facts["findings"])
-    sentences = [*_Adviser(bandits, tests[0], legend).sentences(), findings.fading, findings.assumption]
+    first, *others = _Adviser(bandits, tests[0], legend).sentences()
+    sentences = [first, findings.assumption, *others, findings.fading]
     return " ".join(filter(None, [*sentences, "This log is simulated." if settings[0].facts["simulated"] else ""]))
 
 
@@ -60,7 +61,7 @@ class _Adviser:
         elif self.period.batches < FEWEST_BATCHES:
             yield "A bandit will not pay here: the period is over before a learner's first update, so it never learns."
             yield "Raise forecast.updates_per_day or forecast.days."
-            yield f"{self._over_the_period}, an A/B test, and then its winner, {self._earns(self.test)}."
+            yield f"{self._over_the_period}, {self._the_test} {self._earns(self.test)}."
         else:
             yield from self._with_a_gain(best, clear) if clear else self._without_a_gain(best)
             yield from self._beside_the_logger()
@@ -80,7 +81,7 @@ class _Adviser:
 
     def _with_a_gain(self, best: SettingResults, clear: Sequence[SettingResults]) -> Iterator[str]:
         name, lead = self._name(best), self.gains[best].less(self.gains[self.test]).estimate(self.tail)
-        test_earns = f"An A/B test, and then its winner, {self._earns(self.test)}."
+        test_earns = f"By comparison, {self._the_test} {self._earns(self.test)}."
         if self.facts["logged_gain"] > max(self.gains[each].value for each in clear):
             yield "A bandit will not pay here within the period: the log's own choices are forecast to earn more."
             yield f"{self._over_the_period}, {name}, starting with no data, {self._earns(best)}."
@@ -89,17 +90,20 @@ class _Adviser:
             yield f"{self._over_the_period}, that {self._earns(self.test if self.test in clear else best)}."
             yield f"The best bandit, {name}, {self._earns(best)}."
         elif (most := self._most_gain) < self.worthwhile:
-            yield f"A bandit will not pay here: it gains at most {self._as_gain(most)}, {self._short_of_worthwhile}."
+            limit = f"at most {self._as_gain(most)}, {self._short_of_worthwhile}"
+            yield f"{self._a_bandit} will not pay here: it gains {limit}."
             yield f"{self._over_the_period}, {name} {self._earns(best)}."
         elif self.gains[best].value < self.worthwhile:
             gain = self._as_gain(self.gains[best].value)
             yield f"A bandit may not pay here: its gain is real, but forecast at {gain}, {self._short_of_worthwhile}."
             yield f"{self._over_the_period}, {name} {self._earns(best)}. {test_earns}"
         elif lead.low > 0:
-            yield f"Run {name}. {self._over_the_period}, it {self._earns(best)}."
-            yield f"That is clearly more than an A/B test, and then its winner, which {self._earns(self.test)}."
+            yield f"Run {name}."
+            yield f"{self._over_the_period}, it {self._earns(best)}."
+            yield f"{test_earns} The bandit is clearly ahead of that."
         else:
-            yield f"Run {name}, or an A/B test if that is easier. {self._over_the_period}, {name} {self._earns(best)}."
+            yield f"Run {name}; or, if it is easier, an A/B test."
+            yield f"{self._over_the_period}, the bandit {self._earns(best)}."
             yield f"{test_earns} This log does not show the bandit clearly ahead of that."
         if self.facts["rows"] < self.period.visits / 2 and not self.facts["is_sampled"]:
             yield (
@@ -113,10 +117,16 @@ class _Adviser:
             f"{self._over_the_period}, the best of them, {self._name(best)}, {self._earns(best)}.",
         )
         if most < self.worthwhile:
+            limit = f"more than {self._as_gain(most)}" if most > 0 else "anything"
             yield (
-                f"A bandit will not pay here: none of these learners gains more than {self._as_gain(most)} over "
-                f"uniform play, {self._short_of_worthwhile}. {leader}"
+                f"{self._a_bandit} will not pay here: none of these learners gains {limit} over uniform play, "
+                f"{self._short_of_worthwhile}."
             )
+            yield leader
+            return
+        if (gain := self.gains[best]).variance_of_runs > 2 * gain.variance_of_log:
+            yield "This forecast cannot yet tell whether a bandit would pay: a learner's luck varies too much."
+            yield f"{leader} Raise seeds to {10 * len(best.trials)}, which plays more periods."
             return
         # The interval shrinks as 1/√rows. It must clear 0 at the gain that is forecast, or rule out a worthwhile one.
         estimate = self.gains[best].estimate(self.tail)
@@ -139,7 +149,15 @@ class _Adviser:
 
     @property
     def _over_the_period(self) -> str:
-        return f"Over {counted(self.period.days or 0, 'day')} of {self.period.visits_per_day:,} visits"
+        return f"Over {counted(self.period.days or 0, 'day')} of {counted(self.period.visits_per_day or 0, 'visit')}"
+
+    @property
+    def _the_test(self) -> str:
+        return f"a {self.period.test_share * (self.period.days or 0):g}-day A/B test whose winner is then shipped"
+
+    @property
+    def _a_bandit(self) -> str:
+        return "A bandit with no features" if self.facts["has_unnamed_features"] else "A bandit"
 
     @property
     def _short_of_worthwhile(self) -> str:
@@ -153,11 +171,11 @@ class _Adviser:
         return f"{rounded(gain, gain)} a visit" if math.isnan(share) else percent(share).lstrip("+")
 
     def _earns(self, setting: SettingResults) -> str:
-        """A clause such as "would add 540 to click, against uniform play (+32%, 95% interval 290 to 790)"."""
+        """A clause such as "would gain 540 in click over uniform play (95% interval 290 to 790), or +32%"."""
         gain = self.gains[setting].estimate()
         total, share = gain.scaled(self.period.visits), gain.value / uniform_size(self.facts)
         value, low, high = (rounded(each, max(total.high - total.low, abs(total.value) / 100)) for each in total)
-        reward = reward_called(setting)
-        change = f"save {value} in {reward}" if self.facts["is_cost"] else f"add {value} to total {reward}"
-        relative = "" if math.isnan(share) else f"{percent(share)} against uniform play, "
-        return f"would {change} ({relative}95% interval {low} to {high})"
+        verb, size = ("save", self._as_gain(gain.value)) if self.facts["is_cost"] else ("gain", percent(share))
+        relative = "" if math.isnan(share) else f", or {size}"
+        interval = f"(95% interval {low} to {high})"
+        return f"would {verb} {value} in {reward_called(setting)} over uniform play {interval}{relative}"

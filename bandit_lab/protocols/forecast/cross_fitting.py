@@ -29,8 +29,12 @@ MAX_STRETCHES = 15
 """The period is cut into stretches of whole days, and every held-out row is scored once in each."""
 MAX_SPLITS, ROWS_OF_ALL_SPLITS = 6, 250_000
 """A short log is split into folds several times, since single runs on it differ most and cost least."""
-ROWS_IN_SAMPLE = 100_000
-"""The most teaching rows that a run scores too."""
+ROWS_READ_IN_TEACHING, ROWS_OF_A_FOLD, MAX_RUNS = 6_000_000, 5000, 200
+"""A short period on a long log gets more folds, and so more runs, since the learner's luck then matters most."""
+ROWS_IN_SAMPLE = 500_000
+"""The most teaching rows that the runs of one split score too."""
+ENOUGH_TO_TEACH = 100_000
+"""A run takes so many teaching rows, or twice what it will read, if the other folds have that many."""
 ROWS_READ_AT_OTHER_TRAFFIC = 10_000_000
 """The other levels of traffic only draw a curve, so each gets as many runs as read about this many rows."""
 
@@ -69,7 +73,7 @@ class CrossFitting:
             zip(folds, stream(seed, "runs of a forecast").integers(2**31, size=len(folds)).tolist(), strict=True)
         )
         gains, leverages = np.zeros((2, log.size))
-        by_stretch, by_run, splits = np.zeros(len(self.stretch_ends)), [], len(folds) // FOLDS
+        by_stretch, by_run, splits = np.zeros(len(self.stretch_ends)), [], self._n_splits
         for held_out, run_seed in plays:
             run = self._play(held_out, run_seed, self.forecast.visits, self.stretch_ends)
             gains[held_out] += run.gains / splits
@@ -85,6 +89,7 @@ class CrossFitting:
             "reuse": reuse.mean(),
             "pooled_variance": unit**2 * residuals.var() * (leverages @ leverages) / log.size**2,
             "variance_of_runs": unit**2 * held_out_gains.var(ddof=1) / len(plays),
+            "runs": len(plays),
             "unseen_gain": self._unseen_gain(leverages),
             "errors": _as_json(unit * self._by_group(gains - gain * self._rows.sampling_weights) / log.size),
             "gain_by_stretch": _as_json(unit * by_stretch),
@@ -126,7 +131,8 @@ class CrossFitting:
         if multiple == 1:
             return gain
         visits = max(round(multiple * self.forecast.visits), 1)
-        rows_read = self.log.size + visits + min(visits * self._rows_per_visit, 10 * self.log.size)
+        rows_read = self.log.size / self._n_folds + self._rows_in_sample + visits
+        rows_read += min(visits * self._rows_per_visit, 10 * self.log.size)
         plays = plays[: max(int(ROWS_READ_AT_OTHER_TRAFFIC / rows_read), 1)]
         there = np.mean([self._play(*play, visits, self.stretch_ends[-1:]).gain_on_all_rows for play in plays])
         real_share = np.clip(gain / on_all_rows.mean(), 0, 1) if on_all_rows.mean() > 0 else 1
@@ -135,7 +141,7 @@ class CrossFitting:
     def _play(self, held_out: Ints, seed: int, visits: int, last_days: Ints) -> Run:
         built, rng, size = self.build(visits, seed), stream(seed, "credits"), len(held_out)
         teaching = self._teaching(held_out, visits, rng)
-        in_sample, means = teaching.rows[:ROWS_IN_SAMPLE], self._action_means(teaching.rows)
+        in_sample, means = teaching.rows[: self._rows_in_sample], self._action_means(teaching.rows)
         workspace = Workspace.start(built.learner, len(means), learners_stream(seed, "forecast learner"))
         ends = np.append(0, last_days / last_days[-1])
 
@@ -162,7 +168,9 @@ class CrossFitting:
         return Run(gains, leverages, floats(by_stretch), total_in_sample / len(in_sample), on_all_rows, reuse)
 
     def _teaching(self, held_out: Ints, visits: int, rng: np.random.Generator) -> Teaching:
-        rows = np.delete(np.arange(self.log.size), held_out)
+        wanted = max(ENOUGH_TO_TEACH, round(2 * visits * self._rows_per_visit)) + len(held_out)
+        rows = (rng.integers(self.log.size) + np.arange(min(wanted, self.log.size))) % self.log.size
+        rows = rows[np.isin(rows, held_out, invert=True, kind="table")]
         per_batch = min(max(visits * self._share_of_a_batch, 1), visits + 1)
         size = min(int(per_batch) + 1, len(rows) + len(rows) // 4)
         probabilities, memos = np.zeros((size, len(self.log.info.actions))), np.zeros((size, MEMO_SIZE))
@@ -170,6 +178,20 @@ class CrossFitting:
         progress = ints([0, int(rng.integers(len(rows)))])
         per_pass = len(rows) / self._rows_per_visit
         return Teaching(rows, rng.random(len(rows)), per_pass, float(per_batch), visits, progress, waiting)
+
+    @property
+    def _n_splits(self) -> int:
+        return int(np.clip(ROWS_OF_ALL_SPLITS // self.log.size, 1, MAX_SPLITS))
+
+    @cached_property
+    def _n_folds(self) -> int:
+        runs = min(ROWS_READ_IN_TEACHING / (self.forecast.visits * self._rows_per_visit), MAX_RUNS)
+        most = min(self.log.size // ROWS_OF_A_FOLD, len(self._units[0]) // len(self.log.info.actions))
+        return max(min(int(runs / self._n_splits), most), FOLDS)
+
+    @property
+    def _rows_in_sample(self) -> int:
+        return min((FOLDS - 1) * self.log.size, ROWS_IN_SAMPLE) // self._n_folds
 
     @property
     def _share_of_a_batch(self) -> float:
@@ -198,11 +220,12 @@ class CrossFitting:
     def _folds(self, seed: int) -> Iterator[Ints]:
         """The rows of each fold of each split. A unit stays whole, and each action's units are dealt out evenly."""
         rng, (first_rows, unit_of_row) = stream(seed, "folds of a forecast"), self._units
-        for _ in range(int(np.clip(ROWS_OF_ALL_SPLITS // self.log.size, 1, MAX_SPLITS))):
+        for _ in range(self._n_splits):
             shuffled, folds = rng.permutation(len(first_rows)), np.empty(len(first_rows), np.int64)
             in_order = shuffled[np.argsort(self._rows.actions[first_rows[shuffled]].astype(np.int16), kind="stable")]
-            folds[in_order] = np.arange(len(folds)) % FOLDS
-            yield from (np.flatnonzero(folds[unit_of_row] == fold) for fold in range(FOLDS))
+            folds[in_order] = np.arange(len(folds)) % self._n_folds
+            fold_of_row = folds[unit_of_row]
+            yield from (np.flatnonzero(fold_of_row == fold) for fold in range(self._n_folds))
 
     @cached_property
     def _units(self) -> tuple[Ints, Ints]:

@@ -36,6 +36,7 @@ class Gain(NamedTuple):
     variance_of_runs: float
     unseen: float
     n_groups: int
+    n_runs: int
 
     @classmethod
     def of(cls, trials: "pd.DataFrame", n_groups: int) -> Self:
@@ -43,13 +44,18 @@ class Gain(NamedTuple):
             float(trials[name].mean())
             for name in ("gain", "gain_in_sample", "reuse", "pooled_variance", "variance_of_runs", "unseen_gain")
         )
-        return cls(
-            value, in_sample, reuse, mean_of_lists(trials["errors"]), pooled, of_runs / len(trials), unseen, n_groups
-        )
+        errors, n_runs = mean_of_lists(trials["errors"]), int(trials["runs"].sum())
+        return cls(value, in_sample, reuse, errors, pooled, of_runs / len(trials), unseen, n_groups, n_runs)
+
+    @property
+    def variance_of_log(self) -> float:
+        of_rows = float(self.errors @ self.errors) * self.n_groups / (self.n_groups - 1)
+        return FOLDS_SHARE_NOISE * max(of_rows, self.pooled_variance)
 
     def margin(self, tail: float = TAIL) -> float:
-        of_log = max(float(self.errors @ self.errors) * self.n_groups / (self.n_groups - 1), self.pooled_variance)
-        return student_margin(math.sqrt(FOLDS_SHARE_NOISE * of_log + self.variance_of_runs), self.n_groups - 1, tail)
+        """Each source of noise has its own degrees of freedom, since there may be as few as five runs."""
+        sources = ((self.variance_of_log, self.n_groups), (self.variance_of_runs, self.n_runs))
+        return math.hypot(*(student_margin(math.sqrt(variance), count - 1, tail) for variance, count in sources))
 
     def estimate(self, tail: float = TAIL) -> Estimate:
         """Repeating each row c times lowers the ratio of signal to noise by √c, and the gain by at most about as much.

@@ -59,6 +59,7 @@ class ForecastTrial(Trial):
             "reward_sd": float((log.batch.rewards - log.batch.rewards[0]).std()),
             "last_days": fitting.stretch_ends.tolist(),
             "features": list(info.feature_columns or info.features[:-1]),
+            "has_unnamed_features": bool(info.possible_features),
             "findings": as_data(asdict(info.findings)),
             **{name: getattr(info, name) for name in ("reward_name", "is_cost", "has_pools", "simulated")},
             "notes": [

@@ -172,6 +172,15 @@ def test_a_summary_gives_what_its_rows_do():
     assert summary.estimate() == pytest.approx(gain_of(log_of(rows), GREEDY, 500, 10).estimate(), abs=0.004)
 
 
+def test_a_short_period_on_a_long_log_is_played_often_enough_to_tame_the_learners_luck():
+    rates, rng = np.array([0.3] + [0.2] * 4), np.random.default_rng(0)
+    # Greedy play after one uniform day of 100 visits, for one more day.
+    shown = rng.multinomial(100, [0.2] * 5, 100_000)
+    best = (rng.binomial(shown, rates) / shown.clip(1) + 1e-9 * rng.random(shown.shape)).argmax(axis=1)
+    gain = gain_of(log_of(clicks(rates, 600_000)), GREEDY, 100, 2)
+    assert gain.n_runs == 120 and gain.value == pytest.approx((rates[best].mean() - rates.mean()) / 2, abs=0.005)
+
+
 def test_memory_does_not_grow_with_the_period(monkeypatch):
     monkeypatch.setattr(cross_fitting, "MAX_SPLITS", 1)
     log, peaks = log_of(clicks([0.1, 0.2], 2000)), []
@@ -186,7 +195,7 @@ def test_memory_does_not_grow_with_the_period(monkeypatch):
 @pytest.mark.parametrize(
     ("rates", "rows", "period", "opening"),
     [
-        ([0.1, 0.4], 4000, {}, "Run ε-greedy, no context. Over 10 days of 200 visits, it would add"),
+        ([0.1, 0.4], 4000, {}, "Run ε-greedy, no context. Over 10 days of 200 visits, it would gain"),
         ([0.1, 0.4], 4000, {"updates_per_day": 0.2, "test_days": 1}, "Run an A/B test"),
         ([0.1, 0.4], 4000, {"days": 1}, "A bandit will not pay here: the period is over before"),
         ([0.1, 0.4], 4000, {"worthwhile": 0.57}, "A bandit may not pay here: its gain is real"),
