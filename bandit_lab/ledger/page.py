@@ -13,7 +13,7 @@ from bandit_lab.analysis.report.text import to_csv
 from bandit_lab.composing.overrides import key_of
 from bandit_lab.config.keys import EXECUTION_KEYS
 from bandit_lab.core.files import write_atomically
-from bandit_lab.ledger import decks
+from bandit_lab.ledger import decks, ectr_table
 from bandit_lab.runner.storage.store import read_manifest
 
 LEDGER_FILES = (CLAIMS, "checks.csv", "index.html", "README.md")
@@ -23,6 +23,8 @@ VERDICTS = ("fails", "not reproduced", "inconclusive", "holds", "uninformative",
 """A statement that has several checks takes the first of these that any of them has."""
 UNSETTLED = "unsettled"
 _COLUMNS = [*CLAIM_COLUMNS, "study", "command", "origin", "slide", "statement", "control"]
+_SHOWN_ORDER = ("holds", "fails", "not reproduced", "inconclusive", "uninformative", "vacuous", UNSETTLED)
+_ECTR_ROWS = f"{ectr_table.ROWS}.csv"
 _PAGES = Path(__file__).with_name("pages")
 
 
@@ -45,12 +47,17 @@ def write_ledger(overrides: dict[str, list[str]], folder: Path, draft: Path) -> 
     table = pd.DataFrame(claims, columns=[*_COLUMNS, "repeated"])
     for name, frame in ((CLAIMS, table), ("checks.csv", checks)):
         write_atomically(draft / name, to_csv(frame).encode())
-    lists = {origin: [claim for claim in claims if claim["origin"] == origin] for origin in ORIGINS}
+    tested = [claim for claim in claims if claim["verdict"] != "untestable"]
+    lists = {origin: [claim for claim in tested if claim["origin"] == origin] for origin in ORIGINS}
+    ectr_rows = pd.DataFrame([row for study in studies for row in study["ectr_rows"]])
     content = {
         "studies": studies,
         "findings": [finding for study in studies for finding in study["findings"]],
         "lists": lists,
-        "counts": {origin: _verdict_counts(own) for origin, own in lists.items()},
+        "verdicts": [each for each in _SHOWN_ORDER if any(claim["verdict"] == each for claim in tested)],
+        "counts": {origin: Counter(claim["verdict"] for claim in own) for origin, own in lists.items()},
+        "untestable": [claim for claim in claims if claim["verdict"] == "untestable"],
+        "ectr_table": ectr_table.as_cells(ectr_rows) if len(ectr_rows) else [],
         "repeated": int((table["repeated"] != "").sum()),
         "unsettled": int((table["verdict"] == UNSETTLED).sum()),
         "errata": decks.errata(),
@@ -82,6 +89,7 @@ def _read_study(name: str, folder: Path, arguments: list[str]) -> dict[str, Any]
         "figures": [file for file in manifest["files"] if file.endswith(".png")],
         "checks": rows(CLAIMS),
         "findings": rows(FINDINGS),
+        "ectr_rows": _read_rows(folder / _ECTR_ROWS) if _ECTR_ROWS in manifest["files"] else [],
     }
 
 
@@ -103,8 +111,3 @@ def _ledger_row(statement: str, checks: list[dict[str, Any]]) -> dict[str, Any]:
     if repeated not in ("", verdict):
         note, verdict = f"The verdict was “{verdict}”, and on other seeds “{repeated}”. {note}", UNSETTLED
     return deciding | {"claim": statement, "verdict": verdict, "note": note, "repeated": repeated, "checks": checks}
-
-
-def _verdict_counts(claims: list[dict[str, Any]]) -> dict[str, int]:
-    counts = Counter(claim["verdict"] for claim in claims)
-    return {verdict: counts[verdict] for verdict in ("holds", *VERDICTS, UNSETTLED) if verdict in counts}

@@ -1,7 +1,7 @@
 # @package _global_
-# Three tempting algorithms, each in the world that defeats it, beside Exp4.P
+# Four tempting algorithms, each in the world that defeats it, beside Exp4.P
 title: Ideas that fail
-question: Do the three tempting algorithms fail as badly as is claimed, and does Exp4.P survive their worlds?
+question: Do the tempting algorithms fail as badly as is claimed, and when does Exp4.P's √T overtake exploring first?
 analysis: bad_ideas
 
 every_case: {first_seed: 1000000, seeds: 1000}
@@ -19,10 +19,20 @@ cases:
     environment: {name: ftl_trap}
     algorithm: {ftl: {}, exp4p: {}}
     horizon: 10000
+  # A learner's rate is that of its worst world. The gap is scale · √(K/T) up to ½, which the last scale always reaches.
+  crossover:
+    environment: {name: lower_bound, n_actions: 2}
+    algorithm: {eftl: {}, exp4p: {}}
+    seeds: 16
+    checkpoints: 1
+    grid:
+      horizon: [16000, 64000, 256000, 1024000, 4096000, 16384000]
+      environment.scale: [1.5, 3, 8, 30, 10000]
 
 sizes:
   quick:
     every_case: {seeds: 300}
+    cases: {crossover: {seeds: 10}}
   large:
     every_case: {seeds: 10000}
-    cases: {defector: {seeds: 2000}}
+    cases: {defector: {seeds: 2000}, crossover: {seeds: 128}}

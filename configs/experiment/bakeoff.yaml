@@ -16,7 +16,7 @@ bakeoff:
 every_case: {first_seed: 1000000}
 cases:
   main:
-    seeds: 3
+    seeds: 10
     tune_seeds: 1
     algorithm:
       uniform: uniform

@@ -16,7 +16,7 @@ deep_tails:
 # A seed is an independent run of the whole search.
 every_case:
   first_seed: 1000000
-  seeds: 8
+  seeds: 10
   checkpoints: 50
   horizon: 10000
 
@@ -46,7 +46,6 @@ your_own:
 sizes:
   quick:
     deep_tails: {down_to: 1.0e-4, plain_trials: 2000, chains: 32, redraws: 4}
-    every_case: {seeds: 6}
   large:
     every_case: {seeds: 16}
     cases:

@@ -10,13 +10,13 @@ analysis: ectr
 
 every_case:
   first_seed: 1000000
-  seeds: 3
+  seeds: 10
   replay: {learning: 0.9, deployment: 0.1}
   grid:
     algorithm.exp4p_greedy.epsilon: [0.1]
 
 sizes:
   quick:
-    every_case: {seeds: 3, horizon: 1000000}
+    every_case: {horizon: 2000000}
   large:
     every_case: {seeds: 40, grid: {algorithm.exp4p_greedy.epsilon: [0.1, 0.3, 0.6]}}

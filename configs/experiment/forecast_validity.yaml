@@ -8,32 +8,39 @@ every_case: {first_seed: 1000000}
 
 cases:
   truth:
-    seeds: 4
+    seeds: 10
     measure:
       _target_: bandit_lab.experiments.forecast_validity.measure.truth_for_site
-      runs: 100
-      learners: &two [thompson, linucb]
+      runs: 40
       visits_per_day: 1000
       days: 14
     grid:
       measure.site: &with_a_gain [one_better, spread, context, revenue]
   # With no effect the true eCTR is 1, and every default learner has a chance to promise a gain.
   no_effect:
-    seeds: 30
-    measure: &forecast
-      _target_: bandit_lab.experiments.forecast_validity.measure.forecast_for_site
+    seeds: 40
+    measure:
+      <<: &forecast
+        _target_: bandit_lab.experiments.forecast_validity.measure.forecast_for_site
+        visits_per_day: 1000
+        days: 14
       site: no_effect
       learners: [thompson, epsilon_greedy_arms, linucb, lints]
-      visits_per_day: 1000
-      days: 14
     grid:
-      measure.log_length: &lengths [0.25, 1, 4]
+      measure.log_length: [0.25, 1]
+  # The other cases forecast the one learner that suits each site.
   gains:
-    seeds: 10
-    measure: {<<: *forecast, learners: *two}
+    seeds: 25
+    measure: *forecast
     grid:
       measure.site: *with_a_gain
-      measure.log_length: *lengths
+      measure.log_length: [0.25, 1]
+  long_logs:
+    seeds: 10
+    measure: *forecast
+    grid:
+      measure.site: [no_effect, one_better, spread, context, revenue]
+      measure.log_length: [4]
   # A seed is one of Upworthy's tests.
   headlines:
     seeds: 200
@@ -48,11 +55,13 @@ sizes:
   quick:
     cases:
       truth: {seeds: 2, measure: {runs: 5}}
-      no_effect: {seeds: 2, grid: {measure.log_length: [0.25, 1]}}
-      gains: {seeds: 2, grid: {measure.log_length: [0.25, 1]}}
+      no_effect: {seeds: 2}
+      gains: {seeds: 2}
+      long_logs: false
       headlines: {seeds: 5}
   large:
     cases:
       no_effect: {seeds: 200}
       gains: {seeds: 100}
+      long_logs: {seeds: 100}
       headlines: {seeds: 2000}

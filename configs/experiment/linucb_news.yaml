@@ -8,20 +8,31 @@ title: LinUCB on the news
 question: Do features and confidence bounds pay as they did in the LinUCB paper, and how does that depend on the data?
 analysis: linucb_news
 
-every_case:
-  first_seed: 1000000
-  seeds: 3
-  # The paper's test had 36M visits.
-  horizon: 250000
-  replay: {deployment: 0.4}
-  grid:
-    replay.learning: [1.0, 0.3, 0.1]
+# The paper's test had 36M visits.
+every_case: {first_seed: 1000000, seeds: 10, horizon: 36000000}
+# These play only the visits that replay would keep, and score each by its known click rate.
+cases:
+  little_data:
+    measure: &kept_visits {_target_: bandit_lab.experiments.ectr_sensitivity.measure.kept_visits, learning: 1.0}
+    grid:
+      measure.learning: [0.1, 0.01]
+  # The hybrid learners would take three times as long as all the rest.
+  all_data:
+    measure: *kept_visits
+    algorithm: {epsilon_greedy_hybrid: null, linucb_hybrid: null}
+    grid:
+      measure.learning: [1.0]
+  replayed: false
 
 sizes:
   quick:
     every_case: {seeds: 2, horizon: 100000}
+  # Replay itself, which also runs on a real log.
   large:
-    every_case:
-      horizon: 36000000
-      grid:
-        replay.learning: [1.0, 0.3, 0.2, 0.1, 0.05, 0.01]
+    cases:
+      little_data: false
+      all_data: false
+      replayed:
+        replay: {deployment: 0.4}
+        grid:
+          replay.learning: [1.0, 0.3, 0.2, 0.1, 0.05, 0.01]

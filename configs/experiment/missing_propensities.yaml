@@ -13,12 +13,12 @@ cases:
       taus: [0.025, 0.05, 0.1, 0.2, 0.3, 0.5, 0.8]
       rows: 4000
   mixture:
-    seeds: 6
+    seeds: 10
     measure: {_target_: bandit_lab.experiments.missing_propensities.measure.on_mixture, taus: [0.01, 0.05], rows: 5000}
     grid:
       measure.dataset: [letter, optdigits, pendigits, satimage]
   linucb:
-    seeds: 2
+    seeds: 10
     algorithm:
       linucb: {name: linucb}
     measure: {_target_: bandit_lab.experiments.missing_propensities.measure.on_learner, taus: [0.01, 0.05], rows: 5000}

@@ -7,8 +7,8 @@ analysis: ope
 every_case: {first_seed: 1000000}
 cases:
   datasets:
-    seeds: 1
-    measure: {_target_: bandit_lab.experiments.ope.measure.on_dataset, logs: 500}
+    seeds: 10
+    measure: {_target_: bandit_lab.experiments.ope.measure.on_dataset, logs: 50}
     grid:
       measure.dataset: [ecoli, glass, letter, optdigits, pendigits, satimage, vehicle, yeast]
   deviation:
@@ -31,13 +31,13 @@ cases:
 sizes:
   quick:
     cases:
-      datasets: {measure: {logs: 20}, grid: {measure.dataset: [glass, vehicle]}}
+      datasets: {seeds: 2, measure: {logs: 20}, grid: {measure.dataset: [glass, vehicle]}}
       deviation: {seeds: 2, measure: {logs: 3}}
       robustness: {seeds: 2, measure: {logs: 5}}
       coverage: {seeds: 2, measure: {logs: 5}}
   large:
     cases:
-      datasets: {seeds: 10}
+      datasets: {measure: {logs: 500}}
       deviation: {seeds: 200}
       robustness: {seeds: 200}
       coverage: {seeds: 200}

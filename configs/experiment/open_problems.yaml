@@ -21,13 +21,10 @@ cases:
   horizon:
     environment: {name: lower_bound, n_actions: 2, n_contexts: 3}
     algorithm: *oracles
-    seeds: 10
+    seeds: 40
     grid:
       horizon: [2000, 8000, 32000]
       environment.scale: [1, 3, 10, 1000]
-  footprint:
-    seeds: 1
-    measure: {_target_: bandit_lab.experiments.open_problems.measure.numbers_kept, n_actions: 4, most_clusters: 8}
   delay:
     environment: &world {name: experts, n_actions: 3, n_policies: 16, gap: 0.5}
     algorithm: {exp4p: exp4p}

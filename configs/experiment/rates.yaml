@@ -6,7 +6,7 @@ analysis: rates
 
 every_case:
   first_seed: 1000000
-  seeds: 8
+  seeds: 10
   checkpoints: 1
 cases:
   # The gap is scale · √(K/T) up to ½, which the last scale reaches at any horizon.
@@ -15,9 +15,9 @@ cases:
     algorithm:
       {exp4p: exp4p, exp4: exp4, exp3p: exp3p, ucb1: ucb1, erm: erm,
        eftl: eftl, epsilon_greedy: epsilon_greedy, epoch_greedy: epoch_greedy, uniform: uniform}
-    seeds: 128
+    seeds: 64
     grid:
-      horizon: [1000, 4000, 16000, 64000, 256000]
+      horizon: [16000, 64000, 256000, 1024000]
       environment.scale: &scales [0.6, 1.5, 3, 8, 1000]
   # A control: Exp4 with a p_min that is not tuned has regret linear in K, or in ln N.
   actions:

@@ -7,19 +7,21 @@ title: Regret curves
 question: How fast does each algorithm learn when the world is iid?
 analysis: regret
 
-every_case: {first_seed: 1000000, seeds: 8}
+every_case: {first_seed: 1000000, seeds: 10}
 cases:
   experts:
     environment: {name: experts}
     horizon: 50000
     seeds: 80
+    # The default α is too small for rewards this noisy.
+    grid:
+      algorithm.linucb.alpha: [1.0]
     class_regret: true
   linear:
     environment: {name: linear}
   uci:
     environment: {name: classification, held_out: 0.1}
     horizon: 30000
-    seeds: 4
     class_regret: true
     grid:
       environment.dataset: [pendigits, satimage, optdigits, letter]

@@ -19,7 +19,7 @@ cases:
   progressive:
     measure: {_target_: bandit_lab.experiments.replay_validity.measure.progressive}
     horizon: 8100
-    seeds: 100
+    seeds: 500
   convergence:
     measure: {_target_: bandit_lab.experiments.replay_validity.measure.convergence}
     horizon: 4000

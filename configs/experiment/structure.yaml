@@ -4,7 +4,7 @@ title: Linear and nearest-neighbour rewards
 question: What does a learner gain by assuming that rewards are linear or smooth, and what does it lose if they are not?
 analysis: structure
 
-every_case: {first_seed: 1000000, seeds: 8, checkpoints: 50}
+every_case: {first_seed: 1000000, seeds: 10, checkpoints: 50}
 cases:
   linear:
     environment: {name: linear, action_set: sphere, n_actions: 8, n_features: 4}
@@ -14,8 +14,7 @@ cases:
   dimension:
     environment: {name: linear, action_set: sphere, n_actions: 8}
     algorithm: {suplinucb: suplinucb, lints: lints, uniform: uniform}
-    horizon: 8000
-    seeds: 4
+    horizon: 32000
     grid:
       environment.n_features: [3, 6, 12, 24]
   actions:
@@ -36,20 +35,21 @@ cases:
   lipschitz:
     environment: {name: lipschitz, n_actions: 16}
     algorithm: &smooth {zooming: zooming, uniform_partition: uniform_partition, uniform: uniform}
-    seeds: 4
     grid:
-      horizon: *horizons
-      environment.n_dimensions: [1, 2]
+      horizon: [32000, 128000, 512000]
       algorithm.zooming.alpha: &alphas [null, 1.0]
+      algorithm.uniform_partition.alpha: *alphas
+  context_dimensions:
+    environment: {name: lipschitz, n_actions: 16, n_dimensions: 2}
+    algorithm: *smooth
+    grid: &short
+      horizon: *horizons
+      algorithm.zooming.alpha: *alphas
       algorithm.uniform_partition.alpha: *alphas
   action_dimensions:
     environment: {name: lipschitz, n_actions: 8, action_dimensions: 2}
     algorithm: *smooth
-    seeds: 2
-    grid:
-      horizon: *horizons
-      algorithm.zooming.alpha: *alphas
-      algorithm.uniform_partition.alpha: *alphas
+    grid: *short
 
 sizes:
   quick:
@@ -58,7 +58,8 @@ sizes:
       dimension: false
       actions: false
       misspecified: {horizon: 20000, seeds: 3}
-      lipschitz: {seeds: 2}
+      lipschitz: {seeds: 2, grid: {horizon: *horizons}}
+      context_dimensions: false
       action_dimensions: false
   large:
     every_case: {seeds: 50}
@@ -68,4 +69,5 @@ sizes:
       actions: {horizon: 100000, seeds: 50}
       misspecified: {horizon: 1000000}
       lipschitz: {seeds: 10, environment: {n_actions: 64}, grid: {horizon: *longer}}
+      context_dimensions: {seeds: 10, grid: {horizon: *longer}}
       action_dimensions: {seeds: 10, grid: {horizon: *longer}}

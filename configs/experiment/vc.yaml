@@ -12,7 +12,7 @@ cases:
     measure: &against_class {_target_: bandit_lab.experiments.vc.measure.against_class}
     seeds: 80
     grid:
-      horizon: [1250, 5000, 20000]
+      horizon: [5000, 20000, 80000]
   intervals:
     environment: {name: thresholds, family: intervals, gap: 0.9}
     algorithm:
@@ -20,7 +20,7 @@ cases:
     measure: *against_class
     seeds: 10
     grid:
-      horizon: [500, 1000, 2000]
+      horizon: [500, 2000, 8000]
   tau:
     environment: {name: thresholds, gap: 0.9}
     algorithm: {ve: ve}
@@ -30,7 +30,7 @@ cases:
     grid:
       algorithm.ve.tau: [3, 10, 30, 100, 300, 2000]
   sauer:
-    seeds: 5
+    seeds: 10
     measure: {_target_: bandit_lab.experiments.vc.measure.labellings, sizes: [2, 4, 8, 16, 32, 64]}
     grid:
       measure.family: [thresholds, intervals]
@@ -40,6 +40,6 @@ sizes:
     cases: {thresholds: {seeds: 10}, intervals: false, tau: {seeds: 3}}
   large:
     cases:
-      thresholds: {seeds: 500, grid: {horizon: [1250, 5000, 20000, 80000]}}
+      thresholds: {seeds: 500, grid: {horizon: [5000, 20000, 80000, 320000]}}
       intervals: {seeds: 80, grid: {horizon: [2000, 8000, 32000]}}
       tau: {seeds: 300}

@@ -1,22 +1,87 @@
 """Each failed idea in its own trap, with Exp4.P beside it."""
 
 import pandas as pd
+from matplotlib.axes import Axes
 
-from bandit_lab import Report, Results, plot_regret
-from bandit_lab.analysis import exp4p_guarantee
+from bandit_lab import Estimate, Report, Results, plot_regret
+from bandit_lab.analysis import Growth, algorithm_style, display_name, exp4p_guarantee, log_axes
 from bandit_lab.ledger.conventions import deck, with_plain_names
 from bandit_lab.stats import mean, share
 
 ABOUT = 0.05
 """How near to T/2 counts as "about", as a share of T."""
+TRAPS = {
+    "defector": "Playing any action that a plausible policy names",
+    "needle": "Following a random plausible policy",
+    "ftl_trap": "Following the leader",
+}
+BOUND: dict = {"color": "black", "linewidth": 1, "linestyle": ":", "label": "Exp4.P's bound, 6√(KT ln(N/δ))"}
 
 
 def analyse(results: Results, report: Report) -> None:
-    cases = results.distinct("case")
-    with report.figure("bad_ideas", "Mean regret with 95% bands.", columns=len(cases), size=(4, 3.4)) as axes:
-        for ax, case in zip(axes, cases, strict=True):
-            plot_regret(with_plain_names(results).select(case), ax, "regret")
+    caption = (
+        "Mean regret with 95% intervals, in simulated worlds. Each of the first three is built to defeat one idea. "
+        "In the last, each point is the worst of five two-action worlds, for a learner that is tuned to that T."
+    )
+    with report.figure("bad_ideas", caption, rows=2, columns=2, size=(4.9, 3.7)) as axes:
+        for ax, (case, idea) in zip(axes, TRAPS.items(), strict=False):
+            with report.optional(f"The panel of {case}"):
+                draw_trap(with_plain_names(results).select(case), idea, ax)
+        with report.optional("The panel of exploring first"):
+            draw_crossover(results, axes[3])
+    with report.optional("The finding"):
+        report.finding(finding(results), "bad_ideas")
+    trap_claims(results, report)
+    crossover_claim(results, report)
 
+
+def draw_trap(runs: Results, idea: str, ax: Axes) -> None:
+    plot_regret(runs, ax, "regret")
+    ax.set(title=f"{idea}\n{ax.get_title()}", ylabel="mean regret")
+
+
+def worst_case(results: Results, algorithm: str) -> Growth:
+    return Growth.of(results.select("crossover", algorithm=algorithm), "horizon", "scale")
+
+
+def draw_crossover(results: Results, ax: Axes) -> None:
+    for algorithm in ("eftl", "exp4p"):
+        found = worst_case(results, algorithm)
+        found.draw(ax, algorithm_style(algorithm, []) | {"label": display_name(algorithm)})
+    bounds = {each.facts["horizon"]: exp4p_guarantee(each) for each in results.select("crossover", algorithm="exp4p")}
+    ax.plot(list(bounds), list(bounds.values()), **BOUND)
+    log_axes(ax, found.x)
+    title = (
+        f"Exploring first, then following the leader\nthe worst of five simulated worlds, {len(found.samples)} seeds"
+    )
+    ax.set(xlabel="rounds, T", ylabel="mean regret after T rounds", title=title)
+    ax.legend(title="after the colon: the fitted power of T", title_fontsize="small")
+
+
+def finding(results: Results) -> str:
+    eftl, exp4p = (worst_case(results, algorithm) for algorithm in ("eftl", "exp4p"))
+    return (
+        "Three tempting ideas each have a world in which their regret grows in a straight line, and Exp4.P's does not. "
+        f"Exploring first does learn, but its worst regret grows as T^{eftl.exponent().value:.2f}, and Exp4.P's as "
+        f"T^{exp4p.exponent().value:.2f}. At T = {eftl.x[0]:,.0f} their regrets are {eftl.worst()[0].value:,.0f} and "
+        f"{exp4p.worst()[0].value:,.0f}, and at T = {eftl.x[-1]:,.0f} they are {eftl.worst()[-1].value:,.0f} and "
+        f"{exp4p.worst()[-1].value:,.0f}."
+    )
+
+
+def crossover_claim(results: Results, report: Report) -> None:
+    def lead_at(place: int) -> Estimate:
+        return worst_case(results, "eftl").worst()[place].minus(worst_case(results, "exp4p").worst()[place])
+
+    statement = "In a long enough run, Exp4.P has less worst-case regret than explore-then-FTL."
+    with report.claim(statement, deck("explore_first"), "bad_ideas") as claim:
+        horizons = worst_case(results, "eftl").x
+        claim.note = f"We subtract Exp4.P's worst regret from explore-then-FTL's, at T = {horizons[-1]:,.0f}."
+        claim.above(lead_at(-1), 0)
+        claim.control(f"T = {horizons[0]:,.0f}", lambda: lead_at(0))
+
+
+def trap_claims(results: Results, report: Report) -> None:
     def regret_per_round(case: str, algorithm: str) -> pd.Series:
         run = results.only(case, algorithm=algorithm)
         return run.trials["regret"] / run.facts["horizon"]

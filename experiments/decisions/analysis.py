@@ -178,11 +178,13 @@ def draw_false_winners(table: pd.DataFrame, ax: Axes) -> None:
 def false_winner_claims(named: dict[str, pd.DataFrame], report: Report) -> None:
     pooled = pd.concat(named.values())
     worst = {method: max(named, key=lambda scenario: named[scenario][method].mean()) for method in pooled}
-    report.finding(
+    report.text(
         f"In {len(pooled):,} simulated A/B tests with no effect, our evaluation names a winner in "
         f"{pooled['recommend'].mean():.0%}, and a t-test in {pooled['welch'].mean():.0%}. "
-        f"On {worst['welch']}, a t-test does so {named[worst['welch']]['welch'].mean():.0%} of the time.",
-        "rates",
+        f"On {worst['welch']}, a t-test does so {named[worst['welch']]['welch'].mean():.0%} of the time. "
+        "Most of these scenarios are built to break a t-test's assumptions, and only our evaluation is told the users, "
+        "the days and the propensities.",
+        show=True,
     )
     with report.claim("With no effect, at most 5% of tests name a winner.", THIS_STUDY, "rates") as claim:
         claim.at_most(stats.share(pooled["recommend"]), LEVEL)

@@ -18,7 +18,7 @@ from bandit_lab.analysis import (
     exp4p_guarantee,
     plot_bad_runs,
 )
-from bandit_lab.ledger.conventions import THIS_STUDY, deck, with_plain_names
+from bandit_lab.ledger.conventions import THIS_STUDY, deck, mark_delta, with_plain_names
 
 FRAGILITY = "Fan and Glynn 2025"
 DELTAS = (1e-2, 1e-4, 1e-6, 1e-8)
@@ -92,21 +92,36 @@ def largest_regret(run: SettingResults) -> float:
     return float(np.ptp(run.parameters("environment")["means"])) * run.facts["horizon"]
 
 
-def summary(results: Results) -> str:
-    runs = results.select("switching")
-    worst = [f"{deep_quantile(run, DELTAS[-1]).value:,.0f} for {display_name(run.labels['algorithm'])}" for run in runs]
-    return f"In {describe(runs)}, one run in 10⁸ reaches a regret of {', '.join(worst)}. These are lower bounds."
+def finding(results: Results) -> str:
+    def regrets(delta: float) -> list[float]:
+        return [deep_quantile(results.only("switching", algorithm=name), delta).value for name in ("exp4", "exp4p")]
+
+    # A small search ends early, so the sentence speaks of the last δ that both searches passed.
+    depth = max(results.narrowed([run]).deep_tail()["probability"].min() for run in results.select("switching"))
+    delta = 10.0 ** max(math.ceil(math.log10(depth)), round(math.log10(DELTAS[-1])))
+    typical, rare = regrets(0.5), regrets(min(delta, 0.5))
+    return (
+        f"In {describe(results.select('switching'))}, a typical run of Exp4 has a regret of {typical[0]:,.0f}, and one "
+        f"of Exp4.P has {typical[1]:,.0f}. In bad runs the order is reversed: one run in {1 / delta:,.0f} reaches at "
+        f"least {rare[0]:,.0f} with Exp4, and {rare[1]:,.0f} with Exp4.P."
+    )
 
 
 def analyse(results: Results, report: Report) -> None:
     results = with_plain_names(results)
-    with report.optional("The summary"):
-        report.text(summary(results), show=True)
+    with report.optional("The finding"):
+        report.finding(finding(results), "deep_tail")
     report.text(FROM_LOWER_BOUNDS, show=True)
     caption = "By subset simulation, with pointwise 95% bands from independent runs. Exp4.P is tuned to δ = 0.05."
-    with report.figure("deep_tail", caption, size=(7.2, 4)) as (ax,):
+    with report.figure("deep_tail", caption, size=(7.4, 4.4)) as (ax,):
         runs = results.select("switching")
-        plot_deep_tail(runs, ax).set_title(f"The chance of a large regret, in {describe(runs)}")
+        exp4p = runs.only(algorithm="exp4p")
+        plot_deep_tail(runs, ax)
+        mark_delta(ax, exp4p)
+        bound = "Exp4.P's bound at that δ, 6√(KT ln(N/δ))"
+        ax.axvline(exp4p_guarantee(exp4p), color="black", linewidth=1, linestyle=":", label=bound)
+        ax.set_title(f"The chance of a large regret, in {describe(runs)}\n{len(exp4p.trials)} searches, with 95% bands")
+        ax.legend(loc="upper right", bbox_to_anchor=(1, 0.82))
     table = quantile_table(results, report)
     with report.figure("quantiles", "Lower bounds on the quantiles of regret, with 95% bands.", size=(6.4, 4.4)) as (
         ax,
@@ -174,6 +189,7 @@ def growth_claims(results: Results, report: Report) -> None:
             gaussian = math.log(special.ndtri(last) / special.ndtri(first)) / math.log(math.log(last) / math.log(first))
             claim.note += f" An exact Gaussian has {gaussian:.2f}, and an exponential a little over 1."
             claim.note += f" {FROM_LOWER_BOUNDS}"
+            claim.revised = f"growth is judged down to δ = {last:g}, since some searches end short of {DELTAS[-1]:g}"
             (claim.at_most if is_light else claim.above)(growth, LIGHT)
 
     if "exp4p_no_bonus" not in results.distinct("algorithm"):

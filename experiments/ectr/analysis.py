@@ -4,25 +4,17 @@ import functools
 import itertools
 
 import pandas as pd
-from bandit_lab.experiments.ectr.published import NAMES, PUBLISHED
-from matplotlib.axes import Axes
 
-from bandit_lab import Report, Results, plot_ectr
-from bandit_lab.analysis import SettingResults, ectr_difference, exp4p_guarantee, plot_forest
+from bandit_lab import Report, Results
+from bandit_lab.analysis import SettingResults, ectr_difference, exp4p_guarantee
 from bandit_lab.ledger.conventions import THIS_STUDY, deck
+from bandit_lab.ledger.ectr_table import NAMES, PUBLISHED, replayed_rows, report_rows
 from bandit_lab.stats import Estimate, mean
 
-PUBLISHED_STYLE: dict = {
-    "color": "black",
-    "linestyle": "",
-    "marker": "|",
-    "markersize": 14,
-    "label": "published (Yahoo!)",
-}
 OURS = {
     "ε": "0.1",
     "ε-greedy's update": "Exp4.P's, with the probabilities that it really played",
-    "bucket sizes": "90% of visits learn, and the other 10% are deployment",
+    "bucket sizes": "90% of visits learn, and 10% are deployment. The paper says that deployment is usually the larger",
     "T": "the expected number of accepted learning events",
     "K": "the mean size of the pool",
     "a new article's score": "in each cluster, the mean log-weight of the live articles",
@@ -52,22 +44,6 @@ def uniform_lead(results: Results, bucket: str, behind: str) -> Estimate:
     return Estimate.exact(1).minus(Estimate(*rows[rows["bucket"] == bucket].iloc[0][["ectr", "low", "high"]]))
 
 
-def draw_values(results: Results, bucket: str, ax: Axes) -> None:
-    plot_ectr(results, ax, bucket)
-    # The paper has one ε-greedy, whose ε it does not give.
-    labels = [each.labels["algorithm"] for each in results]
-    known = [name for name in PUBLISHED[bucket] if name in labels]
-    ax.plot([PUBLISHED[bucket][name] for name in known], [labels.index(name) for name in known], **PUBLISHED_STYLE)
-
-
-def draw_leads(results: Results, bucket: str, ax: Axes) -> None:
-    rows = [(f"{NAMES[a]} − {NAMES[b]}", "ours", *lead(results, bucket, a, b)) for a, b, _ in neighbours(bucket)]
-    plot_forest(pd.DataFrame(rows, columns=["policy", "estimator", "value", "low", "high"]), ax).legend().remove()
-    ax.plot([gap for *_, gap in neighbours(bucket)], range(len(rows)), **PUBLISHED_STYLE)
-    ax.axvline(0, color="0.4", linewidth=1, linestyle=":")
-    ax.set_xlabel(f"{bucket} bucket: the lead, paired by seed")
-
-
 def analyse(results: Results, report: Report) -> None:
     first = next(iter(results))
     log = f"{'simulated ' * first.facts['simulated']}{first.labels['environment']}"
@@ -79,13 +55,9 @@ def analyse(results: Results, report: Report) -> None:
         "beside_published", table.sort_values("bucket", ascending=False, kind="stable")[columns], caption, show=True
     )
 
-    caption = f"{caption} Bars are 95% intervals. Below are the gaps that the checks test."
-    with report.figure("ectr", caption, rows=2, columns=2, size=(5, 2.3)) as axes:
-        for above, below, bucket in zip(axes[:2], axes[2:], PUBLISHED, strict=True):
-            draw_values(results, bucket, above)
-            with report.optional(f"The panel of {bucket} leads"):
-                draw_leads(results, bucket, below)
-        axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center")
+    source = "our simulator, with its defaults" if first.facts["simulated"] else f"ours, on {log}"
+    title = f"Replay of {first.facts['horizon']:,} visits of {log}, {len(first.trials)} seeds"
+    report_rows(replayed_rows(results, source), report, "ectr", title)
 
     ours = pd.DataFrame(OURS.items(), columns=["left open by the paper", "our choice"])
     report.table("our_settings", ours, "The study's defaults, fixed before it was first run.")
@@ -96,7 +68,8 @@ def analyse(results: Results, report: Report) -> None:
                 f"In the {bucket} bucket, {NAMES[ahead]} leads {NAMES[behind]} by at least half the published gap."
             )
             with report.claim(statement, deck(f"ectr_{bucket}"), "ectr") as claim:
-                claim.note = f"The published gap is {gap:.3f}."
+                claim.note = f"The difference in eCTR, paired by seed. The published gap is {gap:.3f}."
+                claim.revised = "the lead that is asked for was set at half of the published one"
                 claim.setting = (
                     f"{log}, with our choices for what the paper leaves open. The study ectr_sensitivity varies them"
                 )

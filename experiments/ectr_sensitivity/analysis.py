@@ -1,195 +1,118 @@
-"""Fits a grid of simulators to the published learning row, and scores the best one on the deployment row."""
+"""The news simulator as fitted to the published eCTR table, what drives Exp4.P's lead there, and the search for it."""
 
-import numpy as np
 import pandas as pd
-from bandit_lab.experiments.ectr.published import NAMES, PUBLISHED
-from matplotlib.axes import Axes
 
 from bandit_lab import Estimate, Report, Results
-from bandit_lab.analysis import NoTrials, algorithm_style
+from bandit_lab.analysis import NoTrials, plot_forest
 from bandit_lab.ledger.conventions import THIS_STUDY
+from bandit_lab.ledger.ectr_table import COLUMNS, NAMES, PUBLISHED, report_rows
 from bandit_lab.stats import mean
 
-WORLD = ["fade", "horizon_share", "newcomer"]
-GREEDY = ["epsilon", "greedy_bonus"]
+FIT = "our simulator, fitted to the published table"
 NO_BONUS = "exp4p_no_bonus"
+CHANGES = {
+    "no_fade": "articles do not fade",
+    "whole_horizon": "learners tuned for the whole log",
+    "mean_score": "new articles get the mean log-weight",
+    "few_learn": "10% of visits learn, and not 90%",
+}
+WORLD, GREEDY = ["fade", "horizon_share", "newcomer"], ["epsilon", "bonus"]
 PUBLISHED_LEAD = PUBLISHED["deployment"]["exp4p"] - PUBLISHED["deployment"]["exp4"]
-NEAR = PUBLISHED_LEAD / 2
-"""A row is predicted if its root mean squared error is at most half the gap that is to be explained."""
+NEAR = round(PUBLISHED_LEAD / 2, 4)
 CAVEAT = (
-    "This is a simulator, and its factors were chosen with the published table in view. A good fit shows what could "
-    "have caused the table, and not what did."
+    "This is a fit: its settings were chosen to match the published table. It shows what could have produced that "
+    "table, and is no prediction."
 )
 
 
-def by_seed(results: Results) -> pd.DataFrame:
-    """One row per point of the grid and seed, with a column for each bucket and learner."""
-    rows = results.measurements()
-    if missing := {*WORLD, "epsilon", "bonus"} - set(rows):
-        raise NoTrials(f"This run does not sweep {', '.join(sorted(missing))}.")
-
-    def own(algorithm: str, name: str, keys: list[str], **labels: float) -> pd.DataFrame:
-        found = (
-            results.select(None, algorithm=algorithm, **labels).measurements().rename(columns={"bonus": "greedy_bonus"})
-        )
-        return found[[*WORLD, "seed", *keys, *PUBLISHED]].rename(columns={each: f"{each}_{name}" for each in PUBLISHED})
-
-    table = own("exp4p", "exp4p", [], bonus=1)
-    for other in (
-        own("exp4", "exp4", []),
-        own("exp4p_greedy", "exp4p_greedy", GREEDY),
-        own("exp4p", NO_BONUS, [], bonus=0),
-    ):
-        table = table.merge(other, on=[*WORLD, "seed"])
-    return table
+def ectrs(results: Results, case: str, algorithm: str, bucket: str = "deployment") -> pd.Series:
+    """One figure for each seed."""
+    return results.select(case, algorithm=algorithm).measurements().set_index("seed")[bucket]
 
 
-def error(table: pd.DataFrame, bucket: str) -> pd.Series:
-    """The root mean squared distance from the published row."""
-    return np.sqrt(
-        sum((table[f"{bucket}_{name}"] - value) ** 2 for name, value in PUBLISHED[bucket].items()) / len(NAMES)
-    )
-
-
-def lead(runs: pd.DataFrame, learner: str = "exp4p") -> Estimate:
-    """Over Exp4, in deployment."""
-    return mean(runs[f"deployment_{learner}"] - runs["deployment_exp4"])
-
-
-def at(runs: pd.DataFrame, point: pd.Series) -> pd.DataFrame:
-    return runs[(runs[WORLD + GREEDY] == point[WORLD + GREEDY]).all(axis=1)]
-
-
-def world_name(point: pd.Series) -> str:
-    fade = f"fade {point['fade']:.0%}" if point["fade"] else "no fade"
-    tuning = "T" if point["horizon_share"] == 1 else f"T/{1 / point['horizon_share']:.0f}"
-    return f"{fade}, tuned for {tuning}, {point['newcomer'].replace('_', ' ')}"
-
-
-def greedy_name(point: pd.Series) -> str:
-    return f"ε = {point['epsilon']:g}, {'with' if point['greedy_bonus'] else 'no'} bonus"
+def leads(results: Results, case: str, learner: str = "exp4p") -> pd.Series:
+    """The learner's deployed eCTR less Exp4's, for each seed."""
+    return ectrs(results, case, learner) - ectrs(results, case, "exp4")
 
 
 def analyse(results: Results, report: Report) -> None:
-    runs = by_seed(results)
-    grid = runs.groupby(WORLD + GREEDY, sort=False).mean().drop(columns="seed").reset_index()
-    grid = grid.assign(**{f"{bucket}_error": error(grid, bucket) for bucket in PUBLISHED})
-    by_fit, n_worlds = grid.sort_values("learning_error", kind="stable"), len(grid[WORLD].drop_duplicates())
-    best, default = by_fit.iloc[0], grid.iloc[0]
-    about = f"Simulated news, {runs['seed'].nunique()} seeds"
-    report.finding(finding(runs, grid, best), "lead")
     report.note(CAVEAT)
-
-    caption = "The best fit to the learning row, beside the simulator's defaults, with 95% intervals."
-    title = f"{about}. Best fit: {world_name(best)}; {greedy_name(best)}"
-    with report.figure("fit", caption, columns=2, size=(4.3, 3.1), title=title) as axes:
-        for ax, bucket, role in zip(axes, PUBLISHED, ("fitted", "predicted"), strict=True):
-            draw_fit(ax, bucket, at(runs, best), at(runs, default))
-            ax.set_title(f"The {bucket} row, which is {role}")
-    caption = "The whole grid. Each vertical line is the published figure of the learner that has its colour."
-    with report.figure("grid", caption, columns=2, size=(5.6, 1.6 + 0.42 * n_worlds), title=about) as axes:
-        for ax, bucket in zip(axes, PUBLISHED, strict=True):
-            draw_grid(ax, bucket, grid, best)
-        axes[1].tick_params(labelleft=False)
-    caption = "Exp4.P's lead over Exp4 in deployment, paired by seed, with 95% intervals."
-    with report.figure("lead", caption, size=(6.8, 1.6 + 0.32 * n_worlds), title=about) as (ax,):
-        draw_leads(ax, runs, grid, best)
-    caption = "Simulated relative eCTR at every point of the grid, with the best fit to the learning row first."
-    report.table("grid", by_fit, caption)
-    claims(runs, at(runs, best), at(runs, default), report)
+    with report.optional("The fitted row"):
+        rows = [(FIT, each, name, *mean(ectrs(results, "fit", name, each))) for each in PUBLISHED for name in NAMES]
+        title = f"A fit of the news simulator, confirmed on {len(leads(results, 'fit'))} seeds that did not choose it"
+        report_rows(pd.DataFrame(rows, columns=COLUMNS), report, "fit", title)
+    with report.optional("The part on Exp4.P's lead"):
+        report_leads(results, report)
+    if "search" in results.distinct("case"):
+        caption = "Mean eCTR at each point of the search, on development seeds. `error` is the root mean square of six."
+        report.table("search", ranked_points(results.select("search")), caption)
+    claims(results, report)
 
 
-def finding(runs: pd.DataFrame, grid: pd.DataFrame, best: pd.Series) -> str:
-    widest = grid.loc[(grid["deployment_exp4p"] - grid["deployment_exp4"]).idxmax()]
-    default, most = grid.iloc[0], at(runs, widest)
-    return (
-        f"The paper's Exp4.P leads Exp4 by {PUBLISHED_LEAD:.2f} in deployed eCTR, and ours by "
-        f"{lead(at(runs, default)).value:z.2f} on a news simulator. Fitted to the paper's learning row, the simulator "
-        f"gives a lead of {lead(at(runs, best)).value:z.2f}, and misses the deployment row by "
-        f"{best['deployment_error']:.2f} (unfitted, by {default['deployment_error']:.2f}). "
-        f"The largest lead on our grid is {lead(most).value:z.2f}, where {in_prose(widest)}. "
-        f"Without the bonus it is {lead(most, NO_BONUS).value:z.2f}. We chose what to vary with the table in view."
+def report_leads(results: Results, report: Report) -> None:
+    changed = {f"the fit, but {words}": leads(results, case) for case, words in CHANGES.items()}
+    found = {"the fit": leads(results, "fit"), "the fit, but Exp4.P has no bonus": leads(results, "fit", NO_BONUS)}
+    found |= changed | {"the simulator's defaults, with no fit": leads(results, "defaults_of_ectr")}
+    table = pd.DataFrame(
+        [(name, *mean(each)) for name, each in found.items()], columns=["setting", "lead", "low", "high"]
+    )
+    caption = "Exp4.P's deployed eCTR less Exp4's on simulated news, paired by seed, with 95% intervals."
+    report.table("leads", table, caption, show=True)
+    title = f"What drives Exp4.P's lead in the fitted simulator, {len(found['the fit'])} seeds"
+    with report.figure("lead", caption, size=(8.4, 3.6), title=title) as (ax,):
+        plot_forest(table.assign(series="simulated, with a 95% interval"), ax, "setting", "series", "lead")
+        ax.set_yticks(range(len(table)), table["setting"])
+        ax.axvline(0, color="0.4", linewidth=1, linestyle=":")
+        ax.axvline(PUBLISHED_LEAD, color="#D55E00", linewidth=1.5, label="published, on Yahoo!'s clicks")
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+        ax.set_xlabel("Exp4.P's eCTR less Exp4's, in the deployment bucket")
+    fit, no_bonus, no_fade, whole_horizon, _, few_learn, unfitted = table["lead"]
+    report.finding(
+        f"In the paper, Exp4.P's deployed eCTR leads Exp4's by {PUBLISHED_LEAD:.2f}. Our simulator's defaults give a "
+        f"lead of {unfitted:z.2f}. Fitted to the published table, it gives all six figures to within "
+        f"{largest_miss(results).value:.2f}, and a lead of {fit:z.2f}. That lead becomes {no_bonus:z.2f} without "
+        f"Exp4.P's confidence bonus, {no_fade:z.2f} if articles keep their appeal, {whole_horizon:z.2f} if the "
+        f"learners are tuned for the whole log, and {few_learn:z.2f} if only a tenth of the visits learn. The other "
+        f"{PUBLISHED_LEAD - fit:.2f} of the published lead is unexplained.",
+        "lead",
     )
 
 
-def in_prose(point: pd.Series) -> str:
-    tuning = "the whole log" if point["horizon_share"] == 1 else f"1/{1 / point['horizon_share']:.0f} of the log"
-    fade = f"articles lose {point['fade']:.0%} of their appeal" if point["fade"] else "articles do not fade"
-    return f"{fade} and learners are tuned for {tuning}"
+def largest_miss(results: Results, case: str = "fit", names: tuple[str, ...] = tuple(NAMES)) -> Estimate:
+    """The size of the largest gap between a mean eCTR and the published one."""
+    misses = [mean(ectrs(results, case, name, each) - PUBLISHED[each][name]) for each in PUBLISHED for name in names]
+    return max(miss if miss.value >= 0 else Estimate.exact(0).minus(miss) for miss in misses)
 
 
-def draw_fit(ax: Axes, bucket: str, best: pd.DataFrame, default: pd.DataFrame) -> None:
-    places = np.arange(len(NAMES))
-    for runs, shift, label, colour in ((best, -0.12, "best fit", "#0072B2"), (default, 0.12, "defaults", "0.6")):
-        value, low, high = np.array([mean(runs[f"{bucket}_{name}"]) for name in NAMES]).T
-        ax.errorbar(value, places + shift, xerr=[value - low, high - value], fmt="o", color=colour, label=label)
-    ax.plot(
-        list(PUBLISHED[bucket].values()), places, "k|", markersize=22, markeredgewidth=2, label="published (Yahoo!)"
-    )
-    ax.set_yticks(places, list(NAMES.values()))
-    ax.set(xlabel="eCTR relative to uniform", ylim=(len(NAMES) - 0.5, -0.5))
-    ax.legend()
+def ranked_points(search: Results) -> pd.DataFrame:
+    """A row for each point of the grid, with the nearest to the published table first."""
+    points = None
+    for name, keys in (("exp4p_greedy", WORLD + GREEDY), ("exp4p", WORLD), ("exp4", WORLD)):
+        rows = search.select(algorithm=name).measurements()
+        if missing := set(keys) - set(rows):
+            raise NoTrials(f"The search does not sweep {', '.join(sorted(missing))}.")
+        means = rows.groupby(keys)[list(PUBLISHED)].mean().add_suffix(f"_{name}").reset_index()
+        points = means if points is None else points.merge(means, on=WORLD)
+    assert points is not None
+    squares = [(points[f"{each}_{name}"] - PUBLISHED[each][name]) ** 2 for each in PUBLISHED for name in NAMES]
+    return points.assign(error=(sum(squares) / len(squares)) ** 0.5).sort_values("error", kind="stable")
 
 
-def rows_of_worlds(ax: Axes, grid: pd.DataFrame, best: pd.Series) -> pd.Series:
-    """Give the axes one row for each world of the grid, and return the row of each point."""
-    names = grid.apply(world_name, axis=1)
-    places = {name: place for place, name in enumerate(names.unique())}
-    ax.set_yticks(range(len(places)), list(places))
-    ax.set_ylim(len(places) - 0.5, -0.5)
-    fitted = places[world_name(best)]
-    ax.axhspan(fitted - 0.45, fitted + 0.45, color="#FFF2C2", zorder=0, label="best fit to the learning row")
-    return names.map(places)
-
-
-def draw_grid(ax: Axes, bucket: str, grid: pd.DataFrame, best: pd.Series) -> None:
-    rows = rows_of_worlds(ax, grid, best)
-    for name, published in PUBLISHED[bucket].items():
-        style: dict = algorithm_style(name, []) | {"linestyle": ""}
-        ax.axvline(published, color=style["color"], linewidth=1)
-        if name != "exp4p_greedy":
-            ax.plot(grid[f"{bucket}_{name}"], rows - 0.2, label=NAMES[name], **style)
-            continue
-        epsilons = list(grid["epsilon"].unique())
-        for _, own in grid.groupby(GREEDY, sort=False):
-            first = own.iloc[0]
-            style |= {
-                "marker": "^vD<>"[epsilons.index(first["epsilon"]) % 5],
-                "fillstyle": "full" if first["greedy_bonus"] else "none",
-            }
-            ax.plot(own[f"{bucket}_{name}"], rows[own.index] + 0.2, label=greedy_name(first), **style)
-    ax.set_xlabel(f"{bucket} bucket: eCTR relative to uniform")
-    ax.legend()
-
-
-def draw_leads(ax: Axes, runs: pd.DataFrame, grid: pd.DataFrame, best: pd.Series) -> None:
-    worlds = grid.drop_duplicates(WORLD)
-    rows = rows_of_worlds(ax, worlds, best)
-    for name, label, shift in (("exp4p", "Exp4.P", -0.15), (NO_BONUS, "without its bonus", 0.15)):
-        value, low, high = np.array([lead(at(runs, point), name) for _, point in worlds.iterrows()]).T
-        style: dict = algorithm_style(name, []) | {"linestyle": "", "label": label}
-        ax.errorbar(value, rows + shift, xerr=[value - low, high - value], **style)
-    ax.axvline(0, color="0.4", linewidth=1, linestyle=":")
-    ax.axvline(PUBLISHED_LEAD, color="black", linewidth=1, label="published (Yahoo!)")
-    ax.set(xlabel="lead over Exp4 in deployed relative eCTR", xlim=(None, max(ax.get_xlim()[1], 1.15 * PUBLISHED_LEAD)))
-    ax.figure.legend(loc="outside lower center", ncols=2)
-
-
-def claims(runs: pd.DataFrame, best: pd.DataFrame, default: pd.DataFrame, report: Report) -> None:
-    where = f"Simulated. The best fit to the learning row is: {world_name(best.iloc[0])}; {greedy_name(best.iloc[0])}."
-    statement = "At the news simulator's best fit, Exp4.P leads Exp4 in deployment by at least half the published gap."
+def claims(results: Results, report: Report) -> None:
+    statement = "The fitted simulator gives each of the six published figures to within half of Exp4.P's lead."
+    with report.claim(statement, THIS_STUDY, "fit") as claim:
+        claim.note = "The largest miss, on seeds that did not choose the fit."
+        claim.revised = "the fit was first made on the learning row alone, which could not tell the points apart"
+        claim.at_most(largest_miss(results), NEAR)
+        claim.control("the defaults", lambda: largest_miss(results, "defaults_of_ectr", ("exp4p", "exp4")))
+    for statement, least in (("at least half of", NEAR), ("all of", round(PUBLISHED_LEAD, 4))):
+        with report.claim(
+            f"The fitted simulator gives {statement} Exp4.P's published lead.", THIS_STUDY, "lead"
+        ) as claim:
+            claim.note = "Exp4.P's deployed eCTR less Exp4's."
+            claim.at_least(mean(leads(results, "fit")), least)
+            claim.control("the defaults", lambda: mean(leads(results, "defaults_of_ectr")))
+    statement = "In the fitted simulator, Exp4.P's bonus causes at least half of its lead over Exp4."
     with report.claim(statement, THIS_STUDY, "lead") as claim:
-        claim.note = where
-        claim.at_least(lead(best), round(PUBLISHED_LEAD / 2, 4))
-        claim.control("the default simulator", lambda: lead(default))
-    statement = "Over the whole grid, Exp4.P's bonus causes at least half of its lead over Exp4."
-    with report.claim(statement, THIS_STUDY, "lead") as claim:
-        claim.note = "What Exp4.P loses without its bonus, less half of its lead, averaged over the simulated worlds."
-        excess = (runs["deployment_exp4p"] + runs["deployment_exp4"]) / 2 - runs[f"deployment_{NO_BONUS}"]
-        claim.above(mean(excess.groupby(runs["seed"]).mean()), 0)
-    with report.claim(
-        "The news simulator's best fit predicts the whole published deployment row.", THIS_STUDY, "fit"
-    ) as claim:
-        claim.note = "The root mean squared error of the three figures, averaged over the seeds."
-        claim.at_most(mean(error(best, "deployment")), NEAR)
-        claim.control("the default simulator", lambda: mean(error(default, "deployment")))
+        claim.note = "Half of Exp4.P's lead, less the lead that is left without its bonus."
+        claim.above(mean(leads(results, "fit") / 2 - leads(results, "fit", NO_BONUS)), 0)

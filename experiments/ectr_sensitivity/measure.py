@@ -58,12 +58,18 @@ def play(learner: Any, traffic: Newsroom, visits: Visits, workspace: Workspace, 
 
 
 def kept_visits(
-    seed: int, environment: News, algorithm: LearnerFactory, horizon: int, newcomer: str, learning: float = 0.9
+    seed: int,
+    environment: News,
+    algorithm: LearnerFactory,
+    horizon: int,
+    newcomer: str | None = None,
+    learning: float = 0.9,
 ) -> list[dict[str, float]]:
     """The relative eCTR of both buckets, for a log of `horizon` visits of which the share `learning` teaches."""
-    require(isinstance(environment, News), "This study needs the known click rates of environment=news.")
+    require(isinstance(environment, News), "Only environment=news has known click rates. On a log, use replay.")
     log, options = replace(environment, visits=horizon), Replay(learning=learning)
-    algorithm = replace(algorithm, policies=lambda problem: clusters(problem, newcomer=newcomer))
+    if newcomer:
+        algorithm = replace(algorithm, policies=lambda problem: clusters(problem, newcomer=newcomer))
     learner = with_greedy(ReplayTrial(log, algorithm, None, options).start(seed).learner)
     kept = replace(log, visits=expected_rounds(options, log.describe(), horizon))
     traffic, draws, clicks, start = kept.traffic(seed)[0], stream(seed, "draws"), np.zeros(3), 0

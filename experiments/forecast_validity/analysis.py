@@ -22,7 +22,8 @@ MAX_BIAS, MAX_PROMISES, MIN_COVERAGE, GAIN_TOLERANCE = 0.01, 0.05, 0.9, 0.2
 def with_truth(results: Results) -> pd.DataFrame:
     """A row for each forecast that the audit let through. A learner that ignores the context gains nothing from it."""
     truth = results.measurements("truth").groupby(["site", "learner"])["ectr"].mean().rename(TRUTH)
-    logs = pd.concat([results.measurements("no_effect").assign(site="no_effect"), results.measurements("gains")])
+    others = [results.measurements(case) for case in ("gains", "long_logs") if case in results.distinct("case")]
+    logs = pd.concat([results.measurements("no_effect").assign(site="no_effect"), *others], ignore_index=True)
     logs = logs[~logs["withheld"].astype(bool)].join(truth, on=["site", "learner"])
     has_no_gain = (logs["site"] == "no_effect") | ((logs["site"] == "context") & (logs["learner"] != "linucb"))
     logs[TRUTH] = logs[TRUTH].mask(has_no_gain, 1.0)
@@ -30,7 +31,7 @@ def with_truth(results: Results) -> pd.DataFrame:
 
 
 def summary(logs: pd.DataFrame) -> pd.DataFrame:
-    groups = logs.groupby(["site", "log_length", "learner"], sort=False)
+    groups = logs.groupby(["site", "log_length", "learner"])
     means = groups[[TRUTH, "ectr", "in_sample", "covers", "promises"]].mean().rename(columns={"ectr": FORECAST})
     return means.assign(logs=groups.size()).reset_index()
 
@@ -72,7 +73,7 @@ def simulated(logs: pd.DataFrame, report: Report) -> None:
     report.table("sites", summary(logs), caption)
     caption = "Mean forecasts from simulated logs, with 95% intervals. The truth comes from playing each site online."
     with report.figure(
-        "forecasts", caption, 2, 3, (4.2, 2.4), "Forecasts beside the truth, on simulated sites"
+        "forecasts", caption, 2, 3, (4.6, 2.6), "Forecasts beside the truth, on simulated sites"
     ) as axes:
         for ax, (site, own) in zip(axes, headline_learner(logs).groupby("site", sort=False), strict=False):
             draw_site(own, str(site), ax)

@@ -1,4 +1,4 @@
-"""Forecasts from logs whose truth is known: simulated sites, and Upworthy's tests with half of each set aside."""
+"""Forecasts from logs whose truth is known: simulated sites, and Upworthy's tests with most of each set aside."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,10 +24,10 @@ MIN_IMPRESSIONS = 100
 
 
 def forecast_for_site(
-    seed: int, site: str, log_length: float, learners: Sequence[str], visits_per_day: int, days: int
+    seed: int, site: str, log_length: float, visits_per_day: int, days: int, learners: Sequence[str] = ()
 ) -> list[dict]:
     """Each learner's forecast from one log, whose rows are `log_length` times the period's visits."""
-    period = Forecast(visits_per_day, days)
+    period, learners = Forecast(visits_per_day, days), learners or [SITES[site].suited_learner]
     log = SITES[site].log(stream(seed, f"{site} {log_length}"), round(log_length * period.visits))
     names = _factories(learners, period)
     with own_cache():
@@ -41,15 +41,13 @@ def forecast_for_site(
     ]
 
 
-def truth_for_site(
-    seed: int, site: str, learners: Sequence[str], visits_per_day: int, days: int, runs: int
-) -> list[dict]:
+def truth_for_site(seed: int, site: str, visits_per_day: int, days: int, runs: int) -> list[dict]:
     """Each learner's mean eCTR over so many real periods. These are played online, by a loop that no forecast uses."""
     period = Forecast(visits_per_day, days)
     seeds = stream(seed, f"truth of {site}").integers(2**31, size=runs).tolist()
     return [
         {"learner": name, "ectr": _ectr_online(SITES[site], factory, period, seeds)}
-        for name, factory in _factories(learners, period).items()
+        for name, factory in _factories([SITES[site].suited_learner], period).items()
     ]
 
 

@@ -29,6 +29,10 @@ class Site:
     order_spread: float | None = None
 
     @property
+    def suited_learner(self) -> str:
+        return "linucb" if self.slopes else "thompson"
+
+    @property
     def uniform_value(self) -> float:
         return float(np.mean(self.rates))
 

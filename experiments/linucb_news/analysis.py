@@ -4,8 +4,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from bandit_lab import Report, Results
-from bandit_lab.analysis import NoTrials, display_name, ectr_difference, spare_style, title_of
+from bandit_lab import Estimate, Report, Results
+from bandit_lab.analysis import NoTrials, display_name, ectr_difference, spare_style
+from bandit_lab.stats import mean
 
 PAPER = "Li, Chu, Langford and Schapire 2010"
 FRACTIONS = (1.0, 0.3, 0.2, 0.1, 0.05, 0.01)
@@ -52,12 +53,33 @@ def draw_learner(ax: Axes, name: str, rows: pd.DataFrame, visits: float, place: 
         ax.plot([36e6 * each for each in FRACTIONS], PUBLISHED["deployment"][name], **style)
 
 
+def is_replayed(results: Results) -> bool:
+    return not results.first.config.measure
+
+
+def ectr_table(results: Results) -> pd.DataFrame:
+    if not results.distinct("learning"):
+        raise NoTrials("This run does not sweep the share of visits that learn.")
+    if is_replayed(results):
+        return results.ectr()
+    groups = results.measurements().groupby(["algorithm", "learning"])
+    rows = [(bucket, *labels, *mean(own[bucket]), True) for bucket in PUBLISHED for labels, own in groups]
+    return pd.DataFrame(rows, columns=["bucket", "algorithm", "learning", "ectr", "low", "high", "simulated"])
+
+
+def lead(results: Results, ahead: str, behind: str, fraction: float) -> Estimate:
+    """The difference in deployed eCTR, paired by seed."""
+    first, second = (results.only(algorithm=name, learning=fraction) for name in (ahead, behind))
+    if is_replayed(results):
+        return ectr_difference(first, second, bucket="deployment")
+    return mean(first.measurements()["deployment"].to_numpy() - second.measurements()["deployment"].to_numpy())
+
+
 def analyse(results: Results, report: Report) -> None:
-    table, visits = results.ectr(), next(iter(results)).facts["horizon"]
-    if "learning" not in table:
-        raise NoTrials("This run does not sweep replay.learning.")
+    table = ectr_table(results)
+    visits = results.first.config.horizon or results.first.facts["horizon"]
     table["published"] = [published(*row) for row in table[["bucket", "algorithm", "learning"]].to_numpy()]
-    size = f"Ours reads {visits:,} visits, where the paper's read 36M, and tunes neither α nor ε."
+    size = f"Ours has {visits:,} visits, and tunes neither α nor ε. The paper had 36M, and tuned both."
     columns = ["bucket", "learning", "algorithm", "ectr", "low", "high", "published", "simulated"]
     report.table("beside_published", table[columns], f"Relative eCTR by the fraction of visits that learn. {size}")
 
@@ -67,7 +89,8 @@ def analyse(results: Results, report: Report) -> None:
     models = {model: [name for name in names if name in algorithms] for model, names in MODELS.items()}
     models["other learners"] = [name for name in algorithms if name not in PUBLISHED["deployment"]]
     models = {model: names for model, names in models.items() if names}
-    layout = {"rows": -(-len(models) // 2), "columns": 2, "size": (4.6, 3.1), "title": title_of(results)}
+    title = f"Deployed eCTR on {log}, {len(results.first.trials)} seeds, beside the published figures"
+    layout = {"rows": -(-len(models) // 2), "columns": 2, "size": (4.8, 3.4), "title": title}
     with report.figure("linucb_news", caption, **layout) as axes:  # type: ignore[arg-type]
         for ax, (model, names) in zip(axes, models.items(), strict=False):
             for place, name in enumerate(names):
@@ -96,7 +119,9 @@ def analyse(results: Results, report: Report) -> None:
         ("With little data, hybrid LinUCB beats disjoint.", "linucb_hybrid", "linucb", min(fractions)),
     ):
         with report.claim(statement, PAPER, "linucb_news") as claim:
-            first, second = (results.only(algorithm=name, learning=fraction) for name in (ahead, behind))
-            claim.note = f"The difference in deployed relative eCTR when {fraction * visits:,.0f} visits learn."
+            claim.note = f"The difference in deployed eCTR when {fraction * visits:,.0f} visits learn."
+            if fraction in FRACTIONS:
+                first, second = (PUBLISHED["deployment"][name][FRACTIONS.index(fraction)] for name in (ahead, behind))
+                claim.note += f" The published one is {first - second:.3f}."
             claim.setting = f"{visits:,} visits of {log}, with neither α nor ε tuned"
-            claim.above(ectr_difference(first, second, bucket="deployment"), 0)
+            claim.above(lead(results, ahead, behind, fraction), 0)

@@ -14,6 +14,8 @@ from bandit_lab.stats import Estimate
 ROUNDING = 1e-9
 REPAIRED = 0.1
 """A bias is repaired if at most this share of it remains."""
+LEAST_FALL, LEAST_LEAD = 0.005, 0.05
+REVISED = "the rule asks for a margin over 0, so that a control with no effect fails it clearly"
 LOGGERS = {"mixture": "a mixture of deterministic policies", "linucb": "LinUCB"}
 
 
@@ -73,7 +75,8 @@ def bias(logs: pd.DataFrame, report: Report) -> None:
     with report.claim(
         "Past the smallest p, the bias grows with each step in τ.", deck("threshold_bias"), "bias"
     ) as claim:
-        claim.above(least_fall("ips"), 0)
+        claim.above(least_fall("ips"), LEAST_FALL)
+        claim.revised = REVISED
         claim.note = "The least fall in the estimate from one τ to the next."
         claim.control("DR with a good reward model", lambda: least_fall("dr"))
     with report.claim("A good reward model inside DR repairs the bias of a threshold τ.", THIS_STUDY, "bias") as claim:
@@ -107,7 +110,8 @@ def policies(rows: pd.DataFrame, report: Report, case: str, logger: str) -> None
     table = groups[["value", "low", "high", "truth", "covered"]].mean().reset_index()
     caption = (
         f"Real data logged by {logger}: estimates with a learned p̂, their 95% intervals and the truth, averaged over "
-        "seeds. Learned and random keep to actions with p̂ ≥ τ; naive uses no weights and may choose any action."
+        "seeds. Learned and random keep to actions whose p̂ reaches the least τ. "
+        "Naive uses no weights and may choose any action."
     )
     report.table(figure, table, caption)
     taus = table.assign(row=table["dataset"] + ", " + table["policy"]).groupby("tau")
@@ -116,18 +120,18 @@ def policies(rows: pd.DataFrame, report: Report, case: str, logger: str) -> None
         for ax, (tau, own) in zip(axes, taus, strict=True):
             truths = own.assign(estimator="truth", value=own["truth"], low=np.nan, high=np.nan).drop_duplicates("row")
             shown = pd.concat([own, truths])
-            plot_forest(shown.assign(**{name: shown[name].clip(0, 1) for name in ("value", "low", "high")}), ax, "row")
-            cut = "; estimates above 1 are drawn at 1" * bool((own["value"] > 1).any())
-            ax.set(xlabel=f"mean reward, τ = {tau:g}{cut}", xlim=(-0.03, 1.03))
+            plot_forest(shown, ax, "row").set(xlabel=f"mean reward, with the threshold τ = {tau:g}")
+            ax.set_xlim(-0.03, max(table["high"].max(), 1) + 0.03)
 
 
 def ad_experiment(rows: pd.DataFrame, report: Report) -> None:
     setting = (
-        "UCI sets logged by a mixture of small trees, with ridge regression as the naive policy. The ads are private"
+        "UCI sets of at most 26 actions, logged by small trees, with ridge regression as the naive policy. "
+        "The slide's log is private, and has 880,000 ads, among which a naive policy can stray much further"
     )
 
-    def lead(ahead: str, behind: str) -> Estimate:
-        by_seed = rows[rows["estimator"] == "ips"].pivot_table("value", "seed", "policy")
+    def lead(ahead: str, behind: str, column: str = "value") -> Estimate:
+        by_seed = rows[rows["estimator"] == "ips"].pivot_table(column, "seed", "policy")
         return stats.mean(by_seed[ahead] - by_seed[behind])
 
     for key, ahead, behind in (
@@ -138,16 +142,23 @@ def ad_experiment(rows: pd.DataFrame, report: Report) -> None:
         with report.claim(
             f"The {ahead} policy's estimate is above the {behind} policy's.", deck(key), "policies_mixture"
         ) as claim:
-            claim.note, claim.setting = "The gain in mean reward, averaged over the data sets and thresholds.", setting
-            claim.above(lead(ahead, behind), 0)
+            claim.note = (
+                "The gain in estimated reward, averaged over the data sets and thresholds. The labels give the true "
+                f"gain, which is {lead(ahead, behind, 'truth').value:.3f}."
+            )
+            claim.setting, claim.revised = setting, REVISED
+            claim.above(lead(ahead, behind), LEAST_LEAD)
             claim.control("a policy learned from shuffled rewards", functools.partial(lead, "shuffled", behind))
 
     def fall(estimator: str) -> Estimate:
-        own = rows[(rows["policy"] == "learned, same actions") & (rows["estimator"] == estimator)]
+        own = rows[(rows["policy"] == "learned") & (rows["estimator"] == estimator)]
         by_tau = own.pivot_table("value", "seed", "tau").to_numpy()
         return stats.mean(by_tau[:, 0] - by_tau[:, -1])
 
-    with report.claim("The estimate of the learned policy falls as τ rises.", deck("ads_threshold")) as claim:
+    with report.claim(
+        "The estimate of the learned policy falls as τ rises.", deck("ads_threshold"), "policies_mixture"
+    ) as claim:
         claim.note, claim.setting = "The fall from the least τ to the greatest. It is learned afresh at each.", setting
-        claim.above(fall("ips"), 0)
+        claim.revised = REVISED
+        claim.above(fall("ips"), LEAST_FALL)
         claim.control("the doubly robust estimate", lambda: fall("dr"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -12,7 +12,7 @@ from bandit_lab.config.parameters import Count, Number, validated
 from bandit_lab.core.arrays import Floats, Ints, ints
 from bandit_lab.environments.datasets.classification import Classification
 from bandit_lab.errors import require
-from bandit_lab.offline.batch import Contexts, LoggedBatch, Mask, pick
+from bandit_lab.offline.batch import Contexts, LoggedBatch, pick
 from bandit_lab.offline.estimators.finite_world import FiniteWorld, one_hot, with_propensities
 from bandit_lab.offline.estimators.formulas import PolicyEstimates
 from bandit_lab.offline.estimators.scorer import Scorer
@@ -71,7 +71,9 @@ def on_mixture(seed: int, dataset: str, taus: Sequence[float], rows: Annotated[i
     taught, logged = np.array_split(order[: len(order) // 10], len(SHARES)), order[len(order) // 10 :][:rows]
     trees = [DecisionTreeClassifier(max_depth=3, random_state=0).fit(contexts[few], labels[few]) for few in taught]
     actions = pick(np.column_stack([tree.predict(contexts[logged]) for tree in trees]), _serving(len(logged)))
-    return _compare_policies(Contexts.of(len(names), contexts[logged]), actions, labels[logged], taus, rng)
+    # A linear model cannot follow trees: it gave p̂ far too low, and estimates above 1.
+    model = DecisionTreeClassifier(min_samples_leaf=50)
+    return _compare_policies(Contexts.of(len(names), contexts[logged]), actions, labels[logged], taus, model, rng)
 
 
 @validated
@@ -88,16 +90,22 @@ def on_learner(
         for p in play(algorithm.build(problem).learner, world, problem)
     ]
     contexts, actions, labels = map(np.concatenate, zip(*blocks, strict=True))
-    return _compare_policies(Contexts.of(world.n_actions, contexts), ints(actions), labels, taus, stream(seed, "split"))
+    logged, rng = Contexts.of(world.n_actions, contexts), stream(seed, "split")
+    return _compare_policies(logged, ints(actions), labels, taus, default_classifier(), rng)
 
 
 def _compare_policies(
-    logged: Contexts, actions: Ints, labels: Ints, taus: Sequence[float], rng: np.random.Generator
+    logged: Contexts,
+    actions: Ints,
+    labels: Ints,
+    taus: Sequence[float],
+    propensity_model: Any,
+    rng: np.random.Generator,
 ) -> list[dict]:
     """Learn on half the log; estimate on the other half, where the labels also give each policy's true value."""
     _require_taus(taus)
     log = LoggedBatch.of(logged, actions, actions == labels, np.nan)
-    logging = cross_predict(lambda rows: fit_propensities(rows, default_classifier(), rng), log, rng)
+    logging = cross_predict(lambda rows: fit_propensities(rows, propensity_model, rng), log, rng)
     log, held_out = replace(log, propensities=log.at_logged_action(logging)), rng.random(log.size) < 0.5
     train, right = log.take(~held_out), one_hot(labels[held_out], logged.n_actions)
     test, logging, results = log.take(held_out), logging[held_out], []
@@ -106,23 +114,20 @@ def _compare_policies(
     misled = replace(train, rewards=np.roll(train.rewards, train.size // 2))
     shuffled = Greedy(fit_rewards(misled, default_regressor(), rng))
 
-    def supported(tau: float) -> Mask:
-        """The actions whose propensity is at least τ, or else the likeliest."""
-        return logging >= np.minimum(tau, logging.max(axis=1, keepdims=True))
+    # As on the slide, the learned and the random policy choose among the same actions at every τ: those in the log.
+    supported = logging >= np.minimum(min(taus), logging.max(axis=1, keepdims=True))
 
-    def played(policy: Greedy, tau: float) -> Floats:
-        return one_hot(policy(test.contexts._replace(available=supported(tau))), logged.n_actions)
+    def played(policy: Greedy) -> Floats:
+        return one_hot(policy(test.contexts._replace(available=supported)), logged.n_actions)
 
     for tau in taus:
         floored = replace(train, propensities=np.maximum(train.propensities, tau))
         learned = argmax_regression(floored, BaseLearners(), rng)
         policies: dict[str, Floats] = {
-            "learned": played(learned, tau),
-            "random": supported(tau) / supported(tau).sum(axis=1, keepdims=True),
+            "learned": played(learned),
+            "random": supported / supported.sum(axis=1, keepdims=True),
             "naive": one_hot(naive.argmax(axis=1), logged.n_actions),
-            # The slide's learned policy may choose among the same actions at every τ.
-            "learned, same actions": played(learned, min(taus)),
-            "shuffled": played(shuffled, tau),
+            "shuffled": played(shuffled),
         }
         scorer = Scorer(test, naive.clip(0, 1), logging, tau)
         for name, policy in policies.items():

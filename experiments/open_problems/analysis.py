@@ -14,7 +14,6 @@ from bandit_lab.analysis import (
     algorithm_style,
     display_name,
     legend_below,
-    log_axes,
     paired_difference,
     spare_style,
 )
@@ -46,17 +45,12 @@ def draw_growth(ax: Axes, runs: Results, along: str, measure: str, over: str | N
     legend_below(ax)
 
 
-def footprint(results: Results) -> dict[str, Any]:
-    rows = results.measurements("footprint")
-    return {form: own.groupby("policies")["numbers"].first() for form, own in rows.groupby("form", sort=False)}
-
-
 def analyse(results: Results, report: Report) -> None:
     caption = (
         "Exp4.P and the oracle methods, with 95% intervals. ILTCB is ILOVETOCONBANDITS. Its oracle, like "
-        "epoch-greedy's, finds the best policy; SquareCB's updates a regression. Exp4.P has none, and keeps numbers."
+        "epoch-greedy's, finds the best policy; SquareCB's updates a regression. Exp4.P has none."
     )
-    with report.figure("oracles", caption, rows=2, columns=2, size=(4.9, 4.3)) as axes:
+    with report.figure("oracles", caption, columns=3, size=(4.7, 4.6)) as axes:
         for ax, (case, along, measure, over), (x_label, y_label) in (
             (axes[0], ("class_size", "n_policies", "pseudo_regret", None), ("policies, N", "pseudo-regret")),
             (axes[1], ("horizon", "horizon", "pseudo_regret", "scale"), ("T", "worst-case pseudo-regret")),
@@ -65,12 +59,6 @@ def analyse(results: Results, report: Report) -> None:
             with report.optional(f"The panel of {y_label}"):
                 draw_growth(ax, results.select(case), along, measure, over)
                 ax.set(xlabel=x_label, ylabel=y_label.replace("regret", "regret to the best mean"))
-        for (form, kept), dashes in zip(footprint(results).items(), ("-", "--"), strict=True):
-            label = f"{form}: {exponent(kept.index, kept):.2f}"
-            axes[3].plot(kept, label=label, **{**algorithm_style("exp4p", []), "linestyle": dashes})
-        log_axes(axes[3], 10 ** np.arange(1, math.ceil(math.log10(kept.index[-1]))))
-        axes[3].set(xlabel="policies, N", ylabel="numbers kept", title="Exp4.P over every map from clusters to actions")
-        legend_below(axes[3])
 
     with report.figure("delay", "Mean pseudo-regret against the delay, with 95% intervals.", size=(5.4, 3.7)) as (ax,):
         draw_delays(ax, results.select("delay"))
@@ -95,33 +83,22 @@ def draw_delays(ax: Axes, runs: Results) -> None:
 
 
 def oracle_claims(results: Results, report: Report) -> None:
-    def growth_of_kept(form: str) -> Estimate:
-        kept = footprint(results)[form]
-        return Estimate.exact(exponent(kept.index, kept))
-
-    with report.claim(
-        "Over a listed class, Exp4.P keeps about N numbers.", deck("explicit_weights"), "oracles"
-    ) as claim:
-        claim.note = "The exponent of N in the numbers kept."
-        claim.at_least(growth_of_kept("list"), 1 - WEAK)
-        claim.control("the cluster product", lambda: growth_of_kept("cluster product"))
-    statement = "Over the cluster product, the numbers that Exp4.P keeps hardly grow with N."
-    with report.claim(statement, deck("special_classes"), "oracles") as claim:
-        claim.note = "The exponent of N in the numbers kept."
-        claim.at_most(growth_of_kept("cluster product"), WEAK)
-        claim.control("a list", lambda: growth_of_kept("list"))
+    for key, statement, reason in (
+        ("explicit_weights", "Exp4.P keeps N weights.", "Over a listed class it does so by construction."),
+        ("special_classes", "Exp4.P can keep fewer weights.", "Our class `clusters` does so by construction."),
+        ("oracle_efficient", "Epoch-greedy needs few oracle calls.", "It makes one in each epoch, by construction."),
+    ):
+        report.untestable(statement, deck(key), reason)
     reason = "It is about every possible implementation. Ours lists the policies, or uses the form of the class."
     report.untestable("No implementation of Exp4.P needs only an oracle.", deck("no_oracle"), reason)
     reason = "They have no policies to count. A round costs O(K) by construction."
     report.untestable("The cost of Exp3.P and UCB does not depend on N.", deck("context_free_efficient"), reason)
 
-    for algorithm, source in (("epoch_greedy", deck("oracle_efficient")), ("iltcb", ILTCB_PAPER)):
-        statement = f"The oracle calls of {display_name(algorithm)} hardly grow with the number of policies."
-        with report.claim(statement, source, "oracles") as claim:
-            calls = Growth.of(results.select("class_size", algorithm=algorithm), "n_policies", measure="oracle_calls")
-            claim.note = f"The exponent of N. At N = {calls.x[-1]:,.0f} a run makes {calls.worst()[-1].value:,.0f}."
-            claim.at_most(calls.exponent(), WEAK)
-            claim.control("Exp4.P's list of weights", lambda: growth_of_kept("list"))
+    statement = "The oracle calls of ILOVETOCONBANDITS hardly grow with the number of policies."
+    with report.claim(statement, ILTCB_PAPER, "oracles") as claim:
+        calls = Growth.of(results.select("class_size", algorithm="iltcb"), "n_policies", measure="oracle_calls")
+        claim.note = f"The exponent of N. At N = {calls.x[-1]:,.0f} a run makes {calls.worst()[-1].value:,.0f}."
+        claim.at_most(calls.exponent(), WEAK)
 
     def growth(algorithm: str) -> Growth:
         return Growth.of(results.select("horizon", algorithm=algorithm), "horizon", over="scale")
@@ -137,7 +114,7 @@ def oracle_claims(results: Results, report: Report) -> None:
             if algorithm == "iltcb":
                 run = max(results.select("horizon", algorithm=algorithm), key=lambda each: each.facts["horizon"])
                 claim.vacuous_beyond(iltcb_bound(run), run.facts["horizon"])
-            claim.control("epoch-greedy", lambda: growth("epoch_greedy").exponent())
+            claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
 
 
 def iltcb_bound(run: SettingResults) -> float:

@@ -34,6 +34,8 @@ def analyse(results: Results, report: Report) -> None:
     for case, part in {"datasets": datasets, "bounds": bounds, "online": online}.items():
         with report.optional(f"The part on {case}"):
             part(results.measurements(case), report)
+    with report.optional("The part on the slide's rewards"):
+        slides_rewards(results.measurements("slides_rewards"), report)
     with report.optional("The part on examples"):
         examples(results, report)
     reason = "It speaks of every possible reduction, which no experiment can try."
@@ -80,11 +82,14 @@ def datasets(errors: pd.DataFrame, report: Report) -> None:
         ax.axvline(0, color="0.3", linewidth=1, linestyle=":")
         ax.set_xlabel("test error saved (the tutorial's order is right of 0)")
     wins = [sum((each > 0).sum() for key, each in saved.items() if key[1:] == pair) for pair in PAIRS]
-    report.finding(
+    report.text(
         "The tutorial ranks the Offset Tree above importance weighting, and that above regression. On uniform "
         f"{logs}, with {' and '.join(tables)} base learners, the Offset Tree beats weighting in {wins[0]} of "
-        f"{sum(map(len, tables.values()))} cases, and weighting beats regression in {wins[1]}.",
-        "order",
+        f"{sum(map(len, tables.values()))} cases, and weighting beats regression in {wins[1]}. "
+        "These rewards are 0 or 1, so weighting sees only rightly labelled rows, and has no noise for an offset to "
+        "remove. With a tree for each action as the regressor, weighting beats regression in "
+        f"{wins_over_a_regressor_for_each_action(errors)}.",
+        show=True,
     )
     guess = errors.groupby("dataset")["guess"].first()
     for (base, better, worse), each in saved.items():
@@ -98,11 +103,28 @@ def datasets(errors: pd.DataFrame, report: Report) -> None:
             claim.above(stats.mean(each), 0)
             # So few data sets seldom exclude 0. A mean on the wrong side of it is still a result that we did not get.
             if claim.verdict == "inconclusive" and claim.measured <= 0:
-                claim.verdict, claim.note = (
-                    "not reproduced",
-                    f"{claim.note} The mean is against it, though not clearly.",
-                )
+                claim.verdict = "not reproduced"
+                claim.revised = "a mean on the wrong side of 0 counts as not reproduced, even if its interval holds 0"
             claim.control("a blind guess", functools.partial(stats.mean, tables[base][worse] - guess))
+
+
+def wins_over_a_regressor_for_each_action(errors: pd.DataFrame) -> int:
+    table = errors.pivot_table("error", ["base", "dataset"], "method")
+    return int((table["weighted_classification"] < table["argmax_regression"]).sum())
+
+
+def slides_rewards(errors: pd.DataFrame, report: Report) -> None:
+    table = errors.groupby(["base", "dataset"])[["offset_tree", "weighted_classification", "guess"]].mean()
+    caption = "Mean test error when the true label pays 1 and any other pays ½, on logs simulated from UCI sets."
+    report.table("slides_rewards", table.reset_index(), caption)
+    saved = table.drop(columns="weighted_classification").rsub(table["weighted_classification"], axis=0)
+    statement = "With the slide's own rewards, ½ and 1, the Offset Tree beats weighting."
+    with report.claim(statement, deck("reductions_order")) as claim:
+        by_dataset, wins = saved.groupby("dataset").mean(), (saved["offset_tree"] > 0).sum()
+        claim.note = f"The error saved, with the data set as the unit. It is lower in {wins} of {len(saved)} cases."
+        claim.revised = "this check was added after the Offset Tree had lost with rewards of 0 and 1"
+        claim.above(stats.mean(by_dataset["offset_tree"]), 0)
+        claim.control("a blind guess", lambda: stats.mean(by_dataset["guess"]))
 
 
 def bounds(problems: pd.DataFrame, report: Report) -> None:

@@ -26,21 +26,32 @@ TRAINING_SHARE = 0.7
 CONTEXTS = 3
 
 
-def uniform_log(seed: int, dataset: str) -> tuple[LoggedBatch, Callable[[DeterministicPolicy], float]]:
-    """A log of some rows, in which only the true label pays, and a function for a policy's error on the rest."""
+def uniform_log(seed: int, dataset: str, miss: float = 0) -> tuple[LoggedBatch, Callable[[DeterministicPolicy], float]]:
+    """A log of some rows, and a function for a policy's error on the rest. A label pays 1 if true, or else `miss`."""
     (contexts, labels, names), rng = Classification(dataset).table(), stream(seed, "reductions log")
     k, (train, test) = len(names), np.split(rng.permutation(len(labels)), [round(TRAINING_SHARE * len(labels))])
     actions, unseen = rng.integers(k, size=len(train)), Contexts.of(k, contexts[test])
-    log = LoggedBatch.of(Contexts.of(k, contexts[train]), actions, actions == labels[train], 1 / k)
+    log = LoggedBatch.of(Contexts.of(k, contexts[train]), actions, np.where(actions == labels[train], 1.0, miss), 1 / k)
     return log, lambda policy: float(np.mean(policy(unseen) != labels[test]))
+
+
+def base_learners(base: str) -> BaseLearners:
+    require_choice("base learner", base, ("linear", "tree"))
+    if base == "linear":
+        return BaseLearners()
+    return BaseLearners(DecisionTreeRegressor(min_samples_leaf=5), DecisionTreeClassifier(min_samples_leaf=5))
+
+
+def with_the_slides_rewards(seed: int, dataset: str, base: str) -> list[dict]:
+    """Test errors when a wrong label pays ½, as in the tutorial's first example."""
+    learners, (log, error_of) = replace(base_learners(base), offset=0.5), uniform_log(seed, dataset, 0.5)
+    names, guess = ("offset_tree", "weighted_classification"), 1 - 1 / log.contexts.n_actions
+    return [{name: error_of(REDUCTIONS[name](log, learners, stream(seed, name))) for name in names} | {"guess": guess}]
 
 
 def on_dataset(seed: int, dataset: str, base: str) -> list[dict]:
     """Each reduction's test error."""
-    require_choice("base learner", base, ("linear", "tree"))
-    learners, (log, error_of) = BaseLearners(), uniform_log(seed, dataset)
-    if base == "tree":
-        learners = BaseLearners(DecisionTreeRegressor(min_samples_leaf=5), DecisionTreeClassifier(min_samples_leaf=5))
+    learners, (log, error_of) = base_learners(base), uniform_log(seed, dataset)
     at_half = replace(learners, offset=0.5)
     policies = {name: reduce(log, at_half, stream(seed, name)) for name, reduce in REDUCTIONS.items()}
     policies["offset_tree_at_mean"] = reductions.offset_tree(log, learners, stream(seed, "offset_tree"))

@@ -6,65 +6,59 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bandit_lab import Estimate, Report, Results, plot_regret
-from bandit_lab.analysis import paired_difference
+from bandit_lab.analysis import SettingResults, exp4p_guarantee, paired_difference
 from bandit_lab.ledger.conventions import deck, with_plain_names
 from bandit_lab.stats import mean, share
 
 DELTA = 0.05
-CONTEXT_FREE = ("ucb1", "uniform")
-WHY_LINEAR = {
-    "experts": "LinUCB's α is too small for this noise, so it settles\non wrong actions. UCB1 sees no context.",
-    "linear": "The experts' random class has no policy near the\nbest mean, so only LinUCB's regret flattens.",
+BEST = {
+    "experts": "The best policy is in the experts' class",
+    "linear": "The best policy is linear, and not in that class",
 }
 
 
 def analyse(results: Results, report: Report) -> None:
     results = with_plain_names(results)
     simulated = [case for case in results.distinct("case") if case != "uci"]
-    caption = "Simulated iid worlds. Mean regret with 95% bands."
-    with report.figure("regret_iid", caption, columns=max(len(simulated), 1), size=(4.6, 4.1)) as axes:
+    caption = (
+        "Simulated iid worlds. Mean regret with 95% bands. Exp4.P's bound holds against its own class of policies."
+    )
+    with report.figure("regret_iid", caption, columns=max(len(simulated), 1), size=(4.8, 4.1)) as axes:
         for ax, case in zip(axes, simulated, strict=False):
             plot_regret(results.select(case), ax, "regret")
-            if "linucb" in results.distinct("algorithm"):
-                ax.set_title(f"{ax.get_title()}\n{WHY_LINEAR.get(case, '')}")
+            ax.set_title(f"{BEST.get(case, '')}\n{ax.get_title()}")
+            if case == "experts" and "exp4p" in results.distinct("algorithm"):
+                draw_bound(results.only(case, algorithm="exp4p"), ax)
 
     caption = (
-        "Shuffled passes over each UCI set, with 95% bands. The class is 32 nearest-centroid classifiers, from poor to "
-        "good, fitted to rows that are never played, and the constant policies. LinUCB is not held to that class, so "
-        "its regret to it can fall. On the left, the learners that ignore the context run off the top."
+        "Mistakes on shuffled passes over each UCI set, with 95% bands. Exp4.P, Exp4 and explore-then-FTL choose among "
+        "32 nearest-centroid classifiers, from poor to good, which were fitted to rows that are never played."
     )
     datasets = results.distinct("dataset")
-    with report.figure("regret_uci", caption, rows=max(len(datasets), 1), columns=2, size=(4.4, 2.5)) as axes:
-        for left, right, dataset in zip(axes[::2], axes[1::2], results.select("uci").distinct("dataset"), strict=True):
-            draw_dataset(results.select("uci", dataset=dataset), left, right)
-    with report.optional("The finding"):
-        report.finding(finding(results.select("uci")), "regret_uci")
+    with report.figure("regret_uci", caption, rows=max(-(-len(datasets) // 2), 1), columns=2, size=(4.6, 3.2)) as axes:
+        for ax, dataset in zip(axes, results.select("uci").distinct("dataset"), strict=False):
+            plot_regret(results.select("uci", dataset=dataset), ax, "regret").set_ylabel("wrong labels so far")
+    with report.optional("The summary"):
+        report.text(summary(results.select("uci")), show=True)
     bounds(results, report)
     contexts(results, report)
 
 
-def draw_dataset(runs: Results, left: Axes, right: Axes) -> None:
-    plot_regret(runs, left, "class_regret").set_ylabel("regret to the best of the class")
-    learners = [each.estimate("class_regret").value for each in runs if each.labels["algorithm"] not in CONTEXT_FREE]
-    if learners and 0 < (top := 2 * max(learners)) < left.get_ylim()[1]:
-        left.set_ylim(min(0, 1.2 * min(learners)), top)
-    plot_regret(runs, right, "regret").set_ylabel("regret to the true label")
+def draw_bound(exp4p: SettingResults, ax: Axes) -> None:
+    bound, horizon = exp4p_guarantee(exp4p), exp4p.facts["horizon"]
+    ax.axhline(bound, color="black", linewidth=1, linestyle=":")
+    ax.annotate(f"Exp4.P's bound at T = {horizon:,}", (0, bound), (4, 4), textcoords="offset points", fontsize="small")
 
 
-def finding(runs: Results) -> str:
-    def shares(algorithm: str) -> str:
-        found = [
-            100
-            * runs.only(dataset=dataset, algorithm=algorithm).estimate("class_regret").value
-            / runs.only(dataset=dataset, algorithm="ucb1").estimate("class_regret").value
-            for dataset in runs.distinct("dataset")
-        ]
-        return f"{min(found):.0f}% to {max(found):.0f}%"
+def summary(runs: Results) -> str:
+    def accuracies(algorithm: str) -> str:
+        found = [each.estimate("reward").value / each.facts["horizon"] for each in runs.select(algorithm=algorithm)]
+        return f"{min(found):.0%} to {max(found):.0%}"
 
     return (
-        f"On {len(runs.distinct('dataset'))} real data sets, Exp4.P's regret to the best policy of its class is "
-        f"{shares('exp4p')} of that of UCB1, which ignores the context. Exp4's is {shares('exp4')}, and that of "
-        f"explore-then-FTL is {shares('eftl')}."
+        f"On {len(runs.distinct('dataset'))} real data sets, LinUCB labels {accuracies('linucb')} of the rows rightly. "
+        f"Exp4.P, which can be no better than its class, gets {accuracies('exp4p')}, and Exp4 {accuracies('exp4')}. "
+        f"UCB1 ignores the context, and gets {accuracies('ucb1')}, where uniform play gets {accuracies('uniform')}."
     )
 
 

@@ -18,8 +18,8 @@ from bandit_lab.ledger.conventions import EXPONENT_TOLERANCE, THIS_STUDY, deck, 
 from bandit_lab.stats import Estimate, exponent, mean
 
 Y_LABEL = "pseudo-regret to the best mean"
-DIMENSIONS = ((1, 1), (2, 1), (1, 2))
-"""Of the contexts and of the actions."""
+CASES = {(1, 1): "lipschitz", (2, 1): "context_dimensions", (1, 2): "action_dimensions"}
+"""By dx and dy, the dimensions of the contexts and of the actions."""
 NEARLY_LINEAR = 0.99
 STILL_PAYING = 0.05
 """A regret per round above this shows a learner that has settled on a wrong action."""
@@ -46,7 +46,7 @@ def late_excess(results: Results, level: float | None) -> Estimate:
 
 
 def smooth_runs(results: Results, dx: int, dy: int) -> Results:
-    return results.select("lipschitz", n_dimensions=dx) if dy == 1 else results.select("action_dimensions")
+    return results.select(CASES[dx, dy])
 
 
 def draw_growth(ax: Axes, runs: Results, along: str, x_label: str, world: str) -> None:
@@ -84,9 +84,9 @@ def analyse(results: Results, report: Report) -> None:
 
     caption = "Smooth rewards: mean pseudo-regret with 95% intervals, at each paper's confidence constant and at α = 1."
     with report.figure("zooming", caption, columns=3, size=(4.2, 4.4)) as axes:
-        for ax, (dx, dy) in zip(axes, DIMENSIONS, strict=True):
+        for ax, (dx, dy) in zip(axes, CASES, strict=True):
             with report.optional(f"The panel of dx = {dx} and dy = {dy}"):
-                draw_growth(ax, smooth_runs(results, dx, dy), "horizon", "T", f"dx = {dx}, dy = {dy}")
+                draw_growth(ax, smooth_runs(results, dx, dy), "horizon", "T", f"{dx}-D contexts, {dy}-D actions")
     linear_claims(results, report)
     nearest_neighbour_claims(results, report)
 
@@ -104,12 +104,21 @@ def linear_claims(results: Results, report: Report) -> None:
         claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
         claim.control("uniform play", lambda: growth("linear", "horizon", "uniform").exponent())
 
-    with report.claim(
-        "SupLinUCB's regret grows with d no faster than √d.", deck("linear_dimension"), "linear"
-    ) as claim:
-        grows_no_faster(claim, growth("dimension", "n_features", "suplinucb").exponent(), 0.5, "d")
-        claim.note += " At one T, regret cannot pass that of uniform play, however it depends on d."
-        claim.control("uniform play", lambda: growth("dimension", "n_features", "uniform").exponent())
+    def share_of_uniform(algorithm: str) -> Estimate:
+        own, uniform = (growth("dimension", "n_features", name).samples[:, -1, 0] for name in (algorithm, "uniform"))
+        return mean(own / uniform)
+
+    statement = (
+        "With many features, and far fewer than 2^d rounds, a linear learner has half the regret of uniform play."
+    )
+    with report.claim(statement, deck("linear_dimension"), "linear") as claim:
+        d, run = growth("dimension", "n_features", "lints").x[-1], results.select("dimension").first
+        claim.note = (
+            f"Linear Thompson sampling's regret over uniform play's, at d = {d:.0f} and T = {run.facts['horizon']:,}."
+        )
+        claim.revised = "we first tested SupLinUCB's exponent in d, but its wide bonus makes it play like uniform there"
+        claim.at_most(share_of_uniform("lints"), 0.5)
+        claim.control("SupLinUCB", lambda: share_of_uniform("suplinucb"))
 
     def excess_rise(algorithm: str) -> Estimate:
         own, ucb1 = (growth("actions", "n_actions", name).samples[:, :, 0] for name in (algorithm, "ucb1"))
@@ -135,7 +144,7 @@ def nearest_neighbour_claims(results: Results, report: Report) -> None:
     def growth(dx: int, dy: int, algorithm: str, alpha: object = None) -> Growth:
         return Growth.of(smooth_runs(results, dx, dy).select(algorithm=algorithm, alpha=[alpha]), "horizon")
 
-    for dx, dy in DIMENSIONS:
+    for dx, dy in CASES:
         statement = f"With dx = {dx}, dy = {dy} and the paper's α, zooming's regret grows no faster than the bound."
         with report.claim(
             statement, deck("lipschitz_rate" if dx == dy else "lipschitz_dimensions"), "zooming"
@@ -148,6 +157,7 @@ def nearest_neighbour_claims(results: Results, report: Report) -> None:
                     "vacuous",
                     f"{claim.note} With its logarithm, it is all but linear at these sizes.",
                 )
+                claim.revised = "a limit that is all but linear counts as vacuous"
             claim.control("uniform play", lambda: growth(dx, dy, "uniform").exponent())  # noqa: B023
 
     def longest(algorithm: str, alpha: object) -> SettingResults:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bandit_lab import Report, Results, plot_quantiles, plot_tail
 from bandit_lab.analysis import SettingResults, display_name, exp4p_guarantee, paired_difference
-from bandit_lab.ledger.conventions import THIS_STUDY, deck, with_plain_names
+from bandit_lab.ledger.conventions import THIS_STUDY, deck, mark_delta, with_plain_names
 from bandit_lab.stats import Estimate, quantile, share
 
 DELTAS = (0.5, 0.05, 0.01, 0.001, 0.0001)
@@ -31,10 +31,11 @@ def analyse(results: Results, report: Report) -> None:
     caption = "The share of runs whose regret reaches x, with pointwise 95% bands."
     with report.figure("tail", caption, size=(7.2, 4.6)) as (ax,):
         plot_tail(results.select("switching"), ax, guarantee=guarantee(results.select("switching")))
+        mark_delta(ax, results.only("switching", algorithm="exp4p"))
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3)
         ax.set_title(f"{ax.get_title()}; {describe(results.select('switching'))}\n{WHY_NEGATIVE}")
-    with report.optional("The finding"):
-        report.finding(finding(results.select("switching")), "tail")
+    with report.optional("The summary"):
+        report.text(summary(results.select("switching")), show=True)
 
     titles = {case: describe(runs) for case, runs in cases.items()}
     with report.figure("tails_by_world", caption, columns=len(cases), size=(4.2, 4)) as axes:
@@ -63,7 +64,7 @@ def analyse(results: Results, report: Report) -> None:
     claims(results, report)
 
 
-def finding(runs: Results) -> str:
+def summary(runs: Results) -> str:
     def percent(algorithm: str) -> str:
         above = share_above(runs.only(algorithm=algorithm), guarantee(runs)).value
         return f"{above:.0%}" if above else "none"
@@ -71,7 +72,9 @@ def finding(runs: Results) -> str:
     return (
         f"In a simulated world whose best action switches, Exp4 breaks Exp4.P's bound on regret in {percent('exp4')} "
         f"of {len(runs.only(algorithm='exp4').trials):,} runs, and Exp4.P in {percent('exp4p')}. "
-        f"Without its confidence bonus, Exp4.P breaks it in {percent('exp4p_no_bonus')}."
+        f"Without its confidence bonus, Exp4.P breaks it in {percent('exp4p_no_bonus')}. The bound may fail in a "
+        f"share δ = {runs.only(algorithm='exp4p').parameters('algorithm')['delta']:.0%} of runs. In this world the "
+        "learners' means differ too, so the study deep_tails shows the tails alone more plainly."
     )
 
 

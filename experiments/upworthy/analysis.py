@@ -2,11 +2,10 @@
 
 import functools
 
-from bandit_lab.experiments.ectr.published import NAMES, PUBLISHED
-
-from bandit_lab import Report, Results, plot_ectr
+from bandit_lab import Report, Results
 from bandit_lab.analysis import ectr_difference
-from bandit_lab.ledger.conventions import THIS_STUDY, with_plain_names
+from bandit_lab.ledger.conventions import THIS_STUDY
+from bandit_lab.ledger.ectr_table import NAMES, PUBLISHED, replayed_rows, report_rows
 from bandit_lab.stats import Estimate
 
 CREDIT = "The Upworthy Research Archive (Matias, Munger, Aubin Le Quere and Ebersole, 2021; CC BY 4.0)"
@@ -31,9 +30,8 @@ def analyse(results: Results, report: Report) -> None:
     )
     columns = ["bucket", "algorithm", "ectr", "low", "high", "published"]
     report.table("beside_published", table[columns], f"{caption} `published` is the paper's, on Yahoo!.", show=True)
-    with report.figure("upworthy", caption, columns=2, size=(5, 2.4)) as axes:
-        for ax, bucket in zip(axes, PUBLISHED, strict=True):
-            plot_ectr(with_plain_names(results), ax, bucket)
+    title = f"Replay of {facts['parts']:,} of Upworthy's headline tests, {len(results.first.trials)} seeds"
+    report_rows(replayed_rows(results, "Upworthy's real clicks"), report, "upworthy", title)
 
     statement = (
         "On real headline tests, the policy that Exp4.P deploys earns at least 3% more clicks than uniform play."

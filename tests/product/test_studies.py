@@ -19,7 +19,7 @@ TINY = {
         "size=large",
         *(f"cases.delta_{exponent}=false" for exponent in (4, 6, 8)),
     ],
-    "ectr_sensitivity": ["horizon=600"],
+    "ectr_sensitivity": ["horizon=600", "size=large"],
     "bakeoff": ["horizon=12"],
     "decisions": ["cases.no_effect.measure.rows=400", "cases.planned.measure.place=0"],
     "forecast_validity": [

@@ -61,6 +61,7 @@ def plot_wins(summary: AcrossSets, ax: Axes | None = None, most: int = 14) -> Ax
     ax, wins = axes_or_new(ax), summary.wins.iloc[:most, :most]
     net = wins - wins.T.to_numpy()
     _draw_cells(ax, net, wins_and_losses(wins), "RdBu", -summary.n_compared, summary.n_compared)
+    ax.figure.colorbar(ax.images[-1], ax=ax, label="the learner's wins less its losses", fraction=0.04)
     shown = f"\nThe best {most} of {len(summary.wins)} learners" if len(summary.wins) > most else ""
     ax.set(title=f"Significant wins/losses on {on_sets(summary)}{shown}", xlabel="opponent", ylabel="learner")
     return ax

@@ -60,6 +60,8 @@ class Growth(NamedTuple):
         """Draw the worst means on `ax`, on log scales, with 95% intervals and the fitted slope in the legend."""
         value, low, high = np.array(self.worst()).T
         style = {**style, "label": f"{style['label']}: {stats.exponent(self.x, value):z.2f}"}
+        # A log axis cannot show an interval that reaches 0, so the lower end is taken on the scale of logarithms.
+        low = value * np.exp((low - value) / np.abs(value).clip(1e-300)) if (value > 0).all() else low
         ax.errorbar(self.x, value, yerr=[value - low, high - value], capsize=2, **style)
         log_axes(ax, self.x)
 

@@ -46,6 +46,8 @@ class Claim:
     """The key of the decks' statement that this checks, if any."""
     setting: str = ""
     """Our data or sizes, where they are not the source's. A miss is then “not reproduced”, and never “fails”."""
+    revised: str = ""
+    """How the rule was changed after a look at the data, if it was."""
     can_fail: bool = True
     controls: list[str] = field(default_factory=list)
     _allowed: tuple[float, float] = (-math.inf, math.inf)
@@ -60,8 +62,7 @@ class Claim:
     def within(self, estimate: Estimate, low: float, high: float) -> None:
         self.measured, self.low, self.high = map(float, estimate)
         self.predicted, self._allowed = self.predicted or f"from {low:.4g} to {high:.4g}", (low, high)
-        outside = self.high < low or self.low > high
-        self.verdict = "holds" if self._passes(estimate) else "fails" if outside else "inconclusive"
+        self.verdict = "holds" if self._passes(estimate) else "fails" if self._misses(estimate) else "inconclusive"
 
     def at_most(self, estimate: Estimate, bound: float) -> None:
         self.predicted = self.predicted or f"≤ {bound:.6g}"
@@ -78,19 +79,19 @@ class Claim:
     def control(self, name: str, measure: Callable[[], Estimate]) -> None:
         """Run a negative control: apply the last rule to an estimate that ought to fail it.
 
-        If the control passes too, the rule shows nothing, and the verdict is "uninformative".
+        The control must fail by a margin, with its whole interval outside the rule. Otherwise the rule cannot tell it
+        from the real thing, and the verdict is "uninformative".
         """
         try:
             estimate = measure()
         except NoTrials:
             self.controls.append(f"{name} was not run")
             return
-        passes, (value, low, high) = self._passes(estimate), map(_rounded, estimate)
-        looks_like_a_pass = self._passes(Estimate.exact(estimate.value))
-        remark = ", and passes" if passes else f" ({low} to {high})" if looks_like_a_pass else ""
+        misses, (value, low, high) = self._misses(estimate), map(_rounded, estimate)
+        remark = "" if misses else ", and passes" if self._passes(estimate) else f" ({low} to {high}), which may pass"
         self.controls.append(f"{name} gives {value}{remark}")
         # A miss stays in view, since a statement takes the verdict of its other checks before an uninformative one.
-        if passes and self.verdict in ("holds", "inconclusive"):
+        if not misses and self.verdict in ("holds", "inconclusive"):
             self.verdict = "uninformative"
 
     def vacuous_beyond(self, bound: float, largest_possible: float) -> None:
@@ -105,8 +106,12 @@ class Claim:
         if verdict == "fails" and (setting or not self.can_fail):
             verdict, setting = "not reproduced", setting or "the worlds, constants and margins of this check"
         note = f"{self.note} Our setting: {setting}.".strip() if setting else self.note
+        note = f"{note} Changed after a look at the data: {self.revised}.".strip() if self.revised else note
         changed = {"verdict": verdict, "note": note, "control": "; ".join(self.controls)}
         return {name: getattr(self, name) for name in (*CLAIM_COLUMNS, "origin", "slide", "statement")} | changed
+
+    def _misses(self, estimate: Estimate) -> bool:
+        return bool(estimate.high < self._allowed[0] or estimate.low > self._allowed[1])
 
     def _passes(self, estimate: Estimate) -> bool:
         return bool(self._allowed[0] <= estimate.low and estimate.high <= self._allowed[1])

@@ -101,7 +101,7 @@ class Report:
         """Add a `paragraph` to the page. `show` prints it in the terminal too."""
         self._add("text", paragraph)
         if show:
-            self.console.print(paragraph, "", markup=False, highlight=False)
+            self.console.print(paragraph, end="\n\n", markup=False, highlight=False)
 
     def note(self, caveat: str) -> None:
         """Add a `caveat` to the page, and print it in the terminal."""
@@ -214,7 +214,7 @@ class Report:
     def finding(self, sentence: str, figure: str) -> None:
         """Open the page with a `sentence` that says what was found. `figure` names the figure that shows it."""
         self._findings.append({"finding": sentence, "figure": f"{figure}.png"})
-        self.console.print(sentence, "", style="bold", markup=False, highlight=False)
+        self.console.print(sentence, end="\n\n", style="bold", markup=False, highlight=False)
 
     @contextlib.contextmanager
     def optional(self, what: str) -> Iterator[None]:

@@ -23,14 +23,14 @@ def decided(estimate, *controls, setting=""):
     ("estimate", "controls", "verdict"),
     [
         (LOW, [HIGH], "holds"),
-        (LOW, [ASTRIDE], "holds"),
+        (LOW, [ASTRIDE], "uninformative"),
         (LOW, [LOW], "uninformative"),
         (LOW, [LOW, HIGH], "uninformative"),
         (HIGH, [LOW], "fails"),
         (HIGH, [HIGH], "fails"),
     ],
 )
-def test_a_check_whose_control_passes_is_uninformative(estimate, controls, verdict):
+def test_a_check_whose_control_does_not_clearly_fail_is_uninformative(estimate, controls, verdict):
     assert decided(estimate, *controls)["verdict"] == verdict
 
 
@@ -42,6 +42,11 @@ def test_a_control_that_was_not_run_leaves_the_verdict_and_says_so():
     claim.at_most(LOW, 5)
     claim.control("uniform play", missing)
     assert (claim.verdict, claim.row()["control"]) == ("holds", "uniform play was not run")
+
+
+def test_a_rule_that_was_changed_says_so_in_its_row():
+    (claim := Claim("It is small.", "Someone", revised="the limit was raised")).at_most(LOW, 5)
+    assert claim.row()["note"] == "Changed after a look at the data: the limit was raised."
 
 
 def test_in_our_own_setting_a_miss_is_only_not_reproduced():
