@@ -39,6 +39,8 @@ def _draw_lifts_in_one_outcome(lifts: pd.DataFrame, ax: Axes, recommended: str |
         ax.plot(own["lift"], own.index, "o", color=COLOURS[str(verdict)], label=LEGEND.get(str(verdict)))
     ax.axvline(0, **ZERO_LINE)
     if recommended:
+        first, *others = (label.get_text() for label in ax.get_yticklabels())
+        ax.set_yticklabels([f"{first} (recommended)", *others])
         ax.get_yticklabels()[0].set_fontweight("bold")
     if lifts["verdict"].any():
         title = "against the baseline"

@@ -3,6 +3,7 @@
 import json
 import math
 
+import numpy as np
 import pandas as pd
 
 from bandit_lab.analysis.evaluation import figures
@@ -10,11 +11,16 @@ from bandit_lab.analysis.report.page import Report
 from bandit_lab.analysis.report.text import to_csv
 from bandit_lab.analysis.results.run import Results
 from bandit_lab.core.wording import joined, percent, rounded
-from bandit_lab.offline.names import CONSTANT, LEARNED, LOGGED, SUPPLIED, called, interval_called, row_label
+from bandit_lab.offline.names import CONSTANT, LEARNED, LOGGED, SUPPLIED, UNIFORM, called, interval_called, row_label
 from bandit_lab.offline.result import EvaluationRecord
 
 MAX_DRAWN, MAX_PRINTED = 40, 10
 """The most constant policies in a figure, and in a table that the terminal shows."""
+RELATIVE = "The column relative is the lift as a share of the baseline: 0.18 means +18%, and 1.18 means +118%."
+ESTIMATORS_EXPLAINED = (
+    "IPS weights each logged reward by its inverse propensity, and SNIPS normalises those weights. DM trusts a model "
+    "of the reward. DR (doubly robust) corrects that model by IPS."
+)
 
 
 def write_report(results: Results, report: Report) -> None:
@@ -93,17 +99,56 @@ def _lifts_and_segments(found: EvaluationRecord, report: Report, intervals: str)
         if rows["policy"].str.startswith(LEARNED).any():
             caption += " To be recommended, personalising must also clearly beat the best single action."
         report.table("further", shown, caption, show=True)
+    drawn, cut = _shortlist(_ranked_lifts(found), MAX_DRAWN)
+    if reason := _why_a_larger_lift_lost(found, drawn):
+        report.text(reason, show=True)
     if len(found.segments) > 1:
         caption = "Who gets what, and each segment's lift. Segments that were found in this log look a little too good."
         report.table("segments", found.segments, caption, show=True)
-    drawn, cut = _shortlist(_ranked_lifts(found)[["policy"]], MAX_DRAWN)
     if found.lifts["low"].notna().any() and len(drawn):
         caption = f"The lifts per decision, with {intervals} that allow for the number of comparisons.{cut}"
-        figures.draw_lifts(found, drawn, report, caption)
+        figures.draw_lifts(found, drawn[["policy"]], report, caption)
     if len(found.looks):
         figures.draw_looks(found.looks, report, f"lift in {reward} over {baseline}", intervals)
     if found.baseline == LOGGED:
         report.text("To measure the lifts against a control instead, name its action as evaluate.baseline.")
+
+
+def _why_a_larger_lift_lost(found: EvaluationRecord, drawn: pd.DataFrame) -> str:
+    """Why the policies in `drawn` that look better than the recommended one, which is its first row, are not chosen."""
+    if found.recommend is None:
+        return ""
+    gains = -drawn["lift"] if found.is_cost else drawn["lift"]
+    looks_better = (gains > gains.iloc[0]) & ~np.isclose(gains, gains.iloc[0], atol=0)
+    clearly_better = found.ranking.loc[found.ranking["worse"] == found.recommend, "better"]
+    rivals = drawn.loc[looks_better & ~drawn["policy"].isin(clearly_better), "policy"]
+    if rivals.empty:
+        return ""
+    names = joined(f"“{row_label(name)}”" for name in rivals)
+    subject = f"The lift of {names} looks" if len(rivals) == 1 else f"The lifts of {names} look"
+    return (
+        f"{subject} better than that of the recommended policy, “{row_label(found.recommend)}”, but this log does not "
+        "show a clear difference. The recommendation goes to the gain that is surest, and to a personalised policy "
+        "only if it is clearly ahead."
+    )
+
+
+def _names_explained(found: EvaluationRecord) -> str:
+    """The key to the candidates' names in the full tables and the files."""
+    names = pd.Series(found.estimates["policy"].unique())
+    meanings = {
+        LOGGED: f"{LOGGED} is what the log did",
+        UNIFORM: f"{UNIFORM} picks an action at random",
+        CONSTANT: f"{CONSTANT}X gives everyone the action X",
+        SUPPLIED: f"{SUPPLIED}X is a policy of yours",
+        LEARNED: f"{LEARNED}X is a personalised policy that the method X learned from this log",
+    }
+    used = [meaning for prefix, meaning in meanings.items() if names.str.startswith(prefix).any()]
+    key = f"The tables below and the files list every candidate by its full name: {'; '.join(used)}."
+    learned = [name for name in _ranked_lifts(found)["policy"] if name.startswith(LEARNED)]
+    if learned and not found.is_withheld:
+        key += f" “{row_label(learned[0]).capitalize()}” is {learned[0]}."
+    return key
 
 
 def _full_tables(found: EvaluationRecord, report: Report, intervals: str) -> None:
@@ -112,17 +157,18 @@ def _full_tables(found: EvaluationRecord, report: Report, intervals: str) -> Non
     if len(found.segments) <= 1:
         report.file("segments.csv", to_csv(found.segments))
     if len(found.plan):
-        caption = "The decisions in all that would detect each lift, in traffic like this log's."
+        caption = f"The decisions in all (rows) that would detect each lift, in traffic like this log's. {RELATIVE}"
         report.table("plan", found.plan, caption)
     else:
         report.file("plan.csv", to_csv(found.plan))
-    caption = f"Every lift, with {intervals}. `relative` is a share of the baseline: 0.18 means +18%."
+    report.text(_names_explained(found))
+    caption = f"Every lift, with {intervals}. {RELATIVE}"
     report.table("lifts", found.lifts[["policy", "verdict", *found.lifts.columns[1:-1]]], caption)
     mean = "mean cost" if found.is_cost else "mean reward"
     if not found.is_withheld:
         names = dict.fromkeys([found.baseline, *_ranked_lifts(found)["policy"]])
         drawn, cut = _shortlist(pd.DataFrame({"policy": list(names)}), MAX_DRAWN)
-        caption = f"What each policy would get, by each estimator.{cut}"
+        caption = f"What each policy would get, by each estimator. {ESTIMATORS_EXPLAINED}{cut}"
         figures.draw_estimates(found.estimates, drawn, report, caption, f"{mean}, {intervals}")
     caption = f"The {mean} per decision, with {intervals}. ess is the effective sample size."
     report.table("estimates", found.estimates, caption)

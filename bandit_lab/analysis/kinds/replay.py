@@ -16,10 +16,15 @@ from bandit_lab.stats import Estimate
 from bandit_lab.stats.estimates import TAIL
 
 BUCKETS_EXPLAINED = (
-    "eCTR is a learner's mean reward over that of uniform play on the same log, so 1.1 is 10% more. The learning "
-    "bucket is the traffic that the learner explores and learns on. The deployment bucket gets the action that it "
-    "believes best, and teaches it nothing."
+    "A bucket is a part of the traffic. In the learning bucket, the learner explores and learns. The deployment "
+    "bucket gets the action that the learner believes best, and teaches it nothing."
 )
+METHODS_EXPLAINED = {
+    "matching": "an event is kept when the learner chooses the logged action",
+    "rejection": "an event may be kept when the learner chooses the logged action, and those of the actions that the "
+    "log favours are thinned out",
+    "progressive": "every event is kept, and the learner is scored on it before it is taught the logged action",
+}
 
 
 class ReplayOutputs(KindOutputs):
@@ -36,14 +41,18 @@ class ReplayOutputs(KindOutputs):
         for panel in panels:
             where = ", ".join(f"{key}={value}" for key, value in panel.first.world.items() if key != "case")
             report.text(f"{where}: {_conclusion(panel)}" if len(panels) > 1 else _conclusion(panel), show=True)
+        report.text(f"{_ectr_explained(bool(facts.get('is_cost')))} {BUCKETS_EXPLAINED}", show=True)
         if traffic := traffic_answered_for(results):
             report.text(traffic, show=True)
-        report.text(BUCKETS_EXPLAINED)
         features = facts.get("feature_columns") or facts["features"][:-1]  # The last feature is the constant.
         listed = joined(features, 40) if features else "none"
-        report.text(f"The method of replay is {facts['protocol']}. Features: {listed}.")
+        report.text(
+            f"The method of replay is {facts['protocol']}: {METHODS_EXPLAINED[facts['protocol']]}. The tables count "
+            f"the kept events as rounds. Features: {listed}."
+        )
         size = (5, 1.4 + 0.3 * min(len(list(results)), 100))
-        with report.figure(f"ectr{suffix}", "Each bucket, with 95% intervals.", 1, len(buckets), size) as axes:
+        caption = "Each learner's eCTR in each bucket, with 95% intervals. Uniform play has an eCTR of 1."
+        with report.figure(f"ectr{suffix}", caption, 1, len(buckets), size) as axes:
             for ax, bucket in zip(axes, buckets, strict=True):
                 plot_ectr(results, ax, bucket)
         caption = "The running mean reward of the kept events."
@@ -56,6 +65,14 @@ class ReplayOutputs(KindOutputs):
 
     def planned_figures(self, setting: SettingResults, suffix: str, baseline: str | None) -> list[str]:
         return figure_files(f"ectr{suffix}", f"learning{suffix}")
+
+
+def _ectr_explained(is_cost: bool) -> str:
+    outcome, direction = ("cost", ", and lower is better") if is_cost else ("reward", "")
+    return (
+        f"eCTR (estimated click-through rate) is a learner's mean {outcome} divided by that of uniform play, which "
+        f"picks actions at random. So 1.1 means 10% more {outcome}{direction}."
+    )
 
 
 def _conclusion(results: Results) -> str:
