@@ -1,17 +1,14 @@
 """`--help`: the usage and what is built in, or the parameters of whatever the other arguments name."""
 
-import inspect
-import json
-import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from bandit_lab.cli.descriptions import described_parameters, introduction
 from bandit_lab.composing.compose import compose
 from bandit_lab.composing.overrides import key_of
 from bandit_lab.composing.registration import choices
 from bandit_lab.config.keys import KEYS, STUDY_SECTIONS
-from bandit_lab.config.parameters import declared_limits
 from bandit_lab.config.presets import as_component, labelled, labelled_worlds, resolved
 
 USAGE = """bandit-lab: reproducible experiments with contextual bandits
@@ -75,26 +72,12 @@ def _sections(config: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _described(label: str, target: Callable) -> str:
-    prose = inspect.cleandoc(target.__doc__ or "").partition("\n\nArgs:")[0]
-    return f"{label}: {prose}"
+    return f"{label}: {introduction(target)}"
 
 
 def _parameters(prefix: str, values: Mapping[str, Any], target: Callable, *also: Callable) -> str:
-    """Each key with its value, its limit, and what the docstring of `target`, or of one of `also`, says of it."""
-    limits = declared_limits(getattr(target, "build", target))
-    meanings = {name: text for each in (*also, target) for name, text in documented_parameters(each).items()}
     lines = []
-    for name in (name for name in values if name not in ("_target_", "name")):
-        limit = f"  ({limits[name]})" if name in limits else ""
-        value = values[name] if isinstance(values[name], str) else json.dumps(values[name], default=str)
-        lines.append(f"  {prefix}.{name}={value}{limit}")
-        lines += textwrap.wrap(meanings.get(name, ""), WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6)
+    for name, value, limit, meaning in described_parameters(values, target, *also):
+        lines.append(f"  {prefix}.{name}={value}" + (f"  ({limit})" if limit else ""))
+        lines += textwrap.wrap(meaning, WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6)
     return "\n".join(lines) or "  It has no parameters."
-
-
-def documented_parameters(target: object) -> dict[str, str]:
-    """The entries under `Args:` in the docstring of a function, or in those of a class and its bases."""
-    owners = reversed(target.__mro__) if isinstance(target, type) else [target]
-    sections = (inspect.cleandoc(each.__doc__ or "").partition("Args:\n")[2].partition("\n\n")[0] for each in owners)
-    entries = re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", "\n".join(sections), re.MULTILINE)
-    return {name: " ".join(text.split()) for name, text in entries}

@@ -69,7 +69,7 @@ def test_a_key_and_a_learner_each_need_one_declaration(in_tmp):
 
 
 def test_the_manual_has_every_key():
-    manual = "".join(path.read_text() for path in Path(__file__).parents[2].glob("docs/*.md"))
+    manual = (Path(__file__).parents[2] / "docs/reference/keys.md").read_text()
     assert [name for name in KEYS if f"`{name}" not in manual] == []
 
 

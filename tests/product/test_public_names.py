@@ -9,7 +9,8 @@ import pytest
 
 import bandit_lab
 from bandit_lab import analysis, stats
-from bandit_lab.cli.help import documented_parameters, help_text
+from bandit_lab.cli.descriptions import documented_parameters
+from bandit_lab.cli.help import help_text
 from bandit_lab.composing.registration import choices
 from bandit_lab.config.presets import as_component
 
@@ -24,8 +25,8 @@ def parameters_of(target):
 
 
 def test_the_manual_lists_every_public_name():
-    page = (ROOT / "docs/python.md").read_text()
-    assert [name for name in PUBLIC if f"`{name}" not in page or not PUBLIC[name].__doc__] == []
+    page = (ROOT / "docs/reference/python.md").read_text()
+    assert [name for name in PUBLIC if f"### `{name}`" not in page or not PUBLIC[name].__doc__] == []
 
 
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if inspect.isfunction(value)])

@@ -2,7 +2,7 @@ import inspect
 
 import pytest
 
-from bandit_lab.cli.help import documented_parameters
+from bandit_lab.cli.descriptions import documented_parameters
 from bandit_lab.environments.datasets.classification import Classification
 from bandit_lab.environments.datasets.reward_table import RewardTable
 from bandit_lab.logs.table.log import TableLog
