@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: experiments replicate quick verify test test-slow lint bench notebook notebook-outputs
+.PHONY: experiments replicate quick verify test test-slow lint docs bench notebook notebook-outputs
 
 experiments: .venv/base
 	$(BIN)/bandit-lab experiment=all $(ARGS)
@@ -25,7 +25,7 @@ verify: .venv/base
 test: .venv/test .venv/dask .venv/vw-if-built
 	$(PYTEST) -m 'not slow' $(ARGS)
 
-test-slow: .venv/test .venv/dask .venv/vw-if-built
+test-slow: .venv/test .venv/dask .venv/docs .venv/vw-if-built
 	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/lint
@@ -33,6 +33,11 @@ lint: .venv/lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: .venv/docs
+	$(BIN)/python -m manual.reference
+	$(BIN)/python -m mkdocs build --strict $(ARGS)
+	@echo "Open site/index.html in a browser."
 
 bench: .venv/bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -49,7 +54,7 @@ notebook-outputs: .venv/notebook
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/test .venv/dask .venv/lint .venv/bench .venv/notebook: .venv/base
+.venv/test .venv/dask .venv/lint .venv/docs .venv/bench .venv/notebook: .venv/base
 	$(INSTALL) --editable '.[$(@F)]'
 	@touch $@
 
