@@ -15,7 +15,9 @@ extra:
   polyfills: [manual/site/iframe-worker.js]
 
 plugins:
-  - search
+  - search:
+      # A dot parts words too, so that `baseline` finds `evaluate.baseline`.
+      separator: '[\s\-,:=()\[\]"/]+|\.(?!\d)'
   - offline
 hooks:
   - manual/site/repository.py
