@@ -19,7 +19,8 @@ cases:
     environment: {name: ftl_trap}
     algorithm: {ftl: {}, exp4p: {}}
     horizon: 10000
-  # A learner's rate is that of its worst world. The gap is scale · √(K/T) up to ½, which the last scale always reaches.
+  # A learner's rate is that of its worst world. The gap is scale · √(K/T) up to ½, and ½ is the worst for both
+  # learners. size=large also tries smaller gaps, at which explore-then-FTL's rare mistakes need many seeds.
   crossover:
     environment: {name: lower_bound, n_actions: 2}
     algorithm: {eftl: {}, exp4p: {}}
@@ -27,12 +28,14 @@ cases:
     checkpoints: 1
     grid:
       horizon: [16000, 64000, 256000, 1024000, 4096000, 16384000]
-      environment.scale: [1.5, 3, 8, 30, 10000]
+      environment.scale: [10000]
 
 sizes:
   quick:
     every_case: {seeds: 300}
-    cases: {crossover: {seeds: 10}}
+    cases: {crossover: {seeds: 16}}
   large:
     every_case: {seeds: 10000}
-    cases: {defector: {seeds: 2000}, crossover: {seeds: 128}}
+    cases:
+      defector: {seeds: 2000}
+      crossover: {seeds: 256, grid: {environment.scale: [1.5, 3, 8, 30, 10000]}}

@@ -21,7 +21,7 @@ cases:
     environment: {name: linear, action_set: polytope, n_features: 4}
     algorithm: {lints: lints, ucb1: ucb1, uniform: uniform}
     horizon: 10000
-    seeds: 11
+    seeds: 40
     grid:
       environment.n_actions: [8, 32, 128, 512]
   misspecified:
@@ -36,16 +36,20 @@ cases:
     environment: {name: lipschitz, n_actions: 16}
     algorithm: &smooth {zooming: zooming, uniform_partition: uniform_partition, uniform: uniform}
     grid:
-      horizon: [32000, 128000, 512000]
+      horizon: *horizons
       algorithm.zooming.alpha: &alphas [null, 1.0]
       algorithm.uniform_partition.alpha: *alphas
+  # With the paper's α, zooming's rate shows only in longer runs.
+  long_runs:
+    environment: {name: lipschitz, n_actions: 16}
+    algorithm: {zooming: zooming, uniform: uniform}
+    grid:
+      horizon: [32000, 128000, 512000]
   context_dimensions:
     environment: {name: lipschitz, n_actions: 16, n_dimensions: 2}
     algorithm: *smooth
     grid: &short
       horizon: *horizons
-      algorithm.zooming.alpha: *alphas
-      algorithm.uniform_partition.alpha: *alphas
   action_dimensions:
     environment: {name: lipschitz, n_actions: 8, action_dimensions: 2}
     algorithm: *smooth
@@ -58,7 +62,8 @@ sizes:
       dimension: false
       actions: false
       misspecified: {horizon: 20000, seeds: 3}
-      lipschitz: {seeds: 2, grid: {horizon: *horizons}}
+      lipschitz: {seeds: 2}
+      long_runs: false
       context_dimensions: false
       action_dimensions: false
   large:

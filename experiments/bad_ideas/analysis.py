@@ -21,7 +21,7 @@ BOUND: dict = {"color": "black", "linewidth": 1, "linestyle": ":", "label": "Exp
 def analyse(results: Results, report: Report) -> None:
     caption = (
         "Mean regret with 95% intervals, in simulated worlds. Each of the first three is built to defeat one idea. "
-        "In the last, each point is the worst of five two-action worlds, for a learner that is tuned to that T."
+        "In the last, each point is a run of its own, with the learner tuned to that T, in its worst two-action world."
     )
     with report.figure("bad_ideas", caption, rows=2, columns=2, size=(4.9, 3.7)) as axes:
         for ax, (case, idea) in zip(axes, TRAPS.items(), strict=False):
@@ -51,10 +51,8 @@ def draw_crossover(results: Results, ax: Axes) -> None:
     bounds = {each.facts["horizon"]: exp4p_guarantee(each) for each in results.select("crossover", algorithm="exp4p")}
     ax.plot(list(bounds), list(bounds.values()), **BOUND)
     log_axes(ax, found.x)
-    title = (
-        f"Exploring first, then following the leader\nthe worst of five simulated worlds, {len(found.samples)} seeds"
-    )
-    ax.set(xlabel="rounds, T", ylabel="mean regret after T rounds", title=title)
+    title = f"Exploring first, then following the leader\ntwo actions (simulated), {len(found.samples)} seeds"
+    ax.set(xlabel="rounds, T", ylabel="mean regret after T rounds (log scale)", title=title)
     ax.legend(title="after the colon: the fitted power of T", title_fontsize="small")
 
 
@@ -62,7 +60,7 @@ def finding(results: Results) -> str:
     eftl, exp4p = (worst_case(results, algorithm) for algorithm in ("eftl", "exp4p"))
     return (
         "Three tempting ideas each have a world in which their regret grows in a straight line, and Exp4.P's does not. "
-        f"Exploring first does learn, but its worst regret grows as T^{eftl.exponent().value:.2f}, and Exp4.P's as "
+        f"Exploring first does learn, but its regret grows as T^{eftl.exponent().value:.2f}, and Exp4.P's as "
         f"T^{exp4p.exponent().value:.2f}. At T = {eftl.x[0]:,.0f} their regrets are {eftl.worst()[0].value:,.0f} and "
         f"{exp4p.worst()[0].value:,.0f}, and at T = {eftl.x[-1]:,.0f} they are {eftl.worst()[-1].value:,.0f} and "
         f"{exp4p.worst()[-1].value:,.0f}."
@@ -77,6 +75,7 @@ def crossover_claim(results: Results, report: Report) -> None:
     with report.claim(statement, deck("explore_first"), "bad_ideas") as claim:
         horizons = worst_case(results, "eftl").x
         claim.note = f"We subtract Exp4.P's worst regret from explore-then-FTL's, at T = {horizons[-1]:,.0f}."
+        claim.revised = "the default size plays only the largest gap, since smaller ones were noisy and no worse"
         claim.above(lead_at(-1), 0)
         claim.control(f"T = {horizons[0]:,.0f}", lambda: lead_at(0))
 

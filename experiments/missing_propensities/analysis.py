@@ -146,7 +146,10 @@ def ad_experiment(rows: pd.DataFrame, report: Report) -> None:
                 "The gain in estimated reward, averaged over the data sets and thresholds. The labels give the true "
                 f"gain, which is {lead(ahead, behind, 'truth').value:.3f}."
             )
-            claim.setting, claim.revised = setting, REVISED
+            claim.setting, claim.revised = (
+                setting,
+                f"p̂ is counted, since a fitted one gave estimates above 1; {REVISED}",
+            )
             claim.above(lead(ahead, behind), LEAST_LEAD)
             claim.control("a policy learned from shuffled rewards", functools.partial(lead, "shuffled", behind))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -70,10 +70,14 @@ def on_mixture(seed: int, dataset: str, taus: Sequence[float], rows: Annotated[i
     order = rng.permutation(len(labels))
     taught, logged = np.array_split(order[: len(order) // 10], len(SHARES)), order[len(order) // 10 :][:rows]
     trees = [DecisionTreeClassifier(max_depth=3, random_state=0).fit(contexts[few], labels[few]) for few in taught]
-    actions = pick(np.column_stack([tree.predict(contexts[logged]) for tree in trees]), _serving(len(logged)))
-    # A linear model cannot follow trees: it gave p̂ far too low, and estimates above 1.
-    model = DecisionTreeClassifier(min_samples_leaf=50)
-    return _compare_policies(Contexts.of(len(names), contexts[logged]), actions, labels[logged], taus, model, rng)
+    choices = np.column_stack([tree.predict(contexts[logged]) for tree in trees])
+    actions = pick(choices, _serving(len(logged)))
+    # The paper counts how often each ad was shown on each page. Here, rows that all loggers treat alike are a page.
+    pages = np.unique(choices, axis=0, return_inverse=True)[1].ravel()
+    counts = np.zeros((pages.max() + 1, len(names)))
+    np.add.at(counts, (pages, actions), 1)
+    log = LoggedBatch.of(Contexts.of(len(names), contexts[logged]), actions, actions == labels[logged], np.nan)
+    return _compare_policies(log, (counts / counts.sum(axis=1, keepdims=True))[pages], labels[logged], taus, rng)
 
 
 @validated
@@ -90,22 +94,21 @@ def on_learner(
         for p in play(algorithm.build(problem).learner, world, problem)
     ]
     contexts, actions, labels = map(np.concatenate, zip(*blocks, strict=True))
-    logged, rng = Contexts.of(world.n_actions, contexts), stream(seed, "split")
-    return _compare_policies(logged, ints(actions), labels, taus, default_classifier(), rng)
+    log = LoggedBatch.of(Contexts.of(world.n_actions, contexts), ints(actions), actions == labels, np.nan)
+    rng = stream(seed, "split")
+    logging = cross_predict(lambda rows: fit_propensities(rows, default_classifier(), rng), log, rng)
+    return _compare_policies(log, logging, labels, taus, rng)
 
 
 def _compare_policies(
-    logged: Contexts,
-    actions: Ints,
-    labels: Ints,
-    taus: Sequence[float],
-    propensity_model: Any,
-    rng: np.random.Generator,
+    log: LoggedBatch, logging: Floats, labels: Ints, taus: Sequence[float], rng: np.random.Generator
 ) -> list[dict]:
-    """Learn on half the log; estimate on the other half, where the labels also give each policy's true value."""
+    """Learn on half the log; estimate on the other half, where the labels also give each policy's true value.
+
+    `logging` holds p̂ for each row and action.
+    """
     _require_taus(taus)
-    log = LoggedBatch.of(logged, actions, actions == labels, np.nan)
-    logging = cross_predict(lambda rows: fit_propensities(rows, propensity_model, rng), log, rng)
+    logged = log.contexts
     log, held_out = replace(log, propensities=log.at_logged_action(logging)), rng.random(log.size) < 0.5
     train, right = log.take(~held_out), one_hot(labels[held_out], logged.n_actions)
     test, logging, results = log.take(held_out), logging[held_out], []

@@ -83,10 +83,12 @@ def analyse(results: Results, report: Report) -> None:
             plot_regret(runs.select(misspecification=level), ax, "pseudo_regret")
 
     caption = "Smooth rewards: mean pseudo-regret with 95% intervals, at each paper's confidence constant and at α = 1."
-    with report.figure("zooming", caption, columns=3, size=(4.2, 4.4)) as axes:
-        for ax, (dx, dy) in zip(axes, CASES, strict=True):
+    with report.figure("zooming", caption, rows=2, columns=2, size=(4.8, 4.2)) as axes:
+        for ax, (dx, dy) in zip(axes, CASES, strict=False):
             with report.optional(f"The panel of dx = {dx} and dy = {dy}"):
                 draw_growth(ax, smooth_runs(results, dx, dy), "horizon", "T", f"{dx}-D contexts, {dy}-D actions")
+        with report.optional("The panel of long runs"):
+            draw_growth(axes[3], results.select("long_runs"), "horizon", "T", "1-D contexts and actions, for longer")
     linear_claims(results, report)
     nearest_neighbour_claims(results, report)
 
@@ -141,15 +143,15 @@ def linear_claims(results: Results, report: Report) -> None:
 
 
 def nearest_neighbour_claims(results: Results, report: Report) -> None:
-    def growth(dx: int, dy: int, algorithm: str, alpha: object = None) -> Growth:
-        return Growth.of(smooth_runs(results, dx, dy).select(algorithm=algorithm, alpha=[alpha]), "horizon")
+    def growth(dx: int, dy: int, algorithm: str) -> Growth:
+        return Growth.of(results.select("long_runs" if dx == dy else CASES[dx, dy], algorithm=algorithm), "horizon")
 
     for dx, dy in CASES:
         statement = f"With dx = {dx}, dy = {dy} and the paper's α, zooming's regret grows no faster than the bound."
         with report.claim(
             statement, deck("lipschitz_rate" if dx == dy else "lipschitz_dimensions"), "zooming"
         ) as claim:
-            found = growth(dx, dy, "zooming", "default")
+            found = growth(dx, dy, "zooming")
             predicted = exponent(found.x, found.x ** (1 - 1 / (2 + dx + dy)) * np.log(found.x))
             grows_no_faster(claim, found.exponent(), predicted, "T")
             if predicted + EXPONENT_TOLERANCE >= NEARLY_LINEAR:
