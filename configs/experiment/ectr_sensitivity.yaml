@@ -1,8 +1,5 @@
 # @package _global_
 # A fit of the news simulator to the published eCTR table, confirmed on fresh seeds
-defaults:
-  - override /environment: news
-
 title: What could explain the eCTR table
 question: Can the settings that the paper leaves open give its six figures, and which of them drive Exp4.P's lead?
 analysis: ectr_sensitivity

@@ -69,9 +69,9 @@ def ectr_table(results: Results) -> pd.DataFrame:
 
 def lead(results: Results, ahead: str, behind: str, fraction: float) -> Estimate:
     """The difference in deployed eCTR, paired by seed."""
-    first, second = (results.only(algorithm=name, learning=fraction) for name in (ahead, behind))
+    first, second = (results.select(algorithm=name, learning=fraction) for name in (ahead, behind))
     if is_replayed(results):
-        return ectr_difference(first, second, bucket="deployment")
+        return ectr_difference(first.only(), second.only(), bucket="deployment")
     return mean(first.measurements()["deployment"].to_numpy() - second.measurements()["deployment"].to_numpy())
 
 
