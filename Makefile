@@ -12,12 +12,12 @@ experiments: .venv/base
 
 # The ledger marks as unsettled each verdict that these other seeds change.
 replicate: .venv/base
-	$(BIN)/bandit-lab experiment=all first_seed=2000000 out=runs/replication
+	$(BIN)/bandit-lab experiment=all first_seed=4000000 out=runs/replication
 	cp runs/replication/checks.csv results/replication.csv
 	$(BIN)/bandit-lab experiment=all
 
 quick: .venv/base
-	$(BIN)/bandit-lab experiment=all 'studies=[bad_ideas,tails,ectr]' size=quick $(ARGS)
+	$(BIN)/bandit-lab experiment=all 'studies=[bad_ideas,deep_tails,ectr,upworthy]' size=quick $(ARGS)
 
 verify: .venv/base
 	$(BIN)/bandit-lab experiment=all verify=true $(ARGS)

@@ -41,7 +41,7 @@ def evaluate(log: Log | str | Mapping[str, Any] | pd.DataFrame, seed: int = 0, *
         log: A `TableLog`, a built-in log's name such as "open_bandit", a dict of a `name` and parameters, or the table
             that an agent's `decisions()` gives.
         seed: Decides which fold each row is in.
-        settings: The options in docs/evaluation.md, which `bandit-lab experiment=evaluate --help` also lists.
+        settings: The options that `bandit-lab experiment=evaluate --help` lists.
 
     Example:
         >>> from bandit_lab import TableLog

@@ -4,7 +4,7 @@ title: Ideas that fail
 question: Do the tempting algorithms fail as badly as is claimed, and when does Exp4.P's √T overtake exploring first?
 analysis: bad_ideas
 
-every_case: {first_seed: 1000000, seeds: 1000}
+every_case: {first_seed: 3000000, seeds: 1000}
 cases:
   defector:
     environment: {name: defector, n_policies: 100}

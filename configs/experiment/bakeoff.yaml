@@ -13,7 +13,7 @@ bakeoff:
   datasets: [ecoli, glass, letter, optdigits, pendigits, satimage, vehicle, yeast]
   tune_on: null
 
-every_case: {first_seed: 1000000}
+every_case: {first_seed: 3000000}
 cases:
   main:
     seeds: 10
@@ -54,7 +54,7 @@ cases:
       neural_linear: neural_linear
       falcon_trees:
         name: falcon
-        oracle: {_target_: sklearn.ensemble.ExtraTreesRegressor, n_estimators: 20, min_samples_leaf: 2}
+        oracle: {_target_: sklearn.ensemble.ExtraTreesRegressor, n_estimators: 8, min_samples_leaf: 2}
       # The five learners of Bietti et al., at that paper's settings. As there, only the learning rate is tuned.
       online_regcb: {name: regcb, oracle: online_linear}
       online_greedy: {name: oracle_greedy, oracle: online_linear}
@@ -89,8 +89,8 @@ cases:
       algorithm.squarecb.initial_reward: *starts
       algorithm.fastcb.gamma: [1.0, 10.0, 100.0, 1000.0, 10000.0]
       algorithm.bagging.initial_reward: *starts
-      algorithm.falcon.gamma: &epochs [0.3, 1.0, 3.0, 10.0, 30.0]
-      algorithm.falcon_trees.gamma: *epochs
+      algorithm.falcon.gamma: [0.3, 1.0, 3.0, 10.0, 30.0]
+      algorithm.falcon_trees.gamma: [1.0, 3.0, 10.0]
       algorithm.regcb.mellowness: [0.0001, 0.001, 0.003, 0.01, 0.03, 0.1]
       algorithm.cover.psi: [0.0, 0.01, 0.1, 1.0]
       algorithm.cover.initial_reward: [0.0, 0.25, 0.5, 1.0]

@@ -4,7 +4,7 @@ title: Classic results
 question: Do our baselines give the numbers that others have published?
 analysis: classics
 
-every_case: {first_seed: 1000000, checkpoints: 1}
+every_case: {first_seed: 3000000, checkpoints: 1}
 cases:
   # Problem 1 in chapter 6 of Besson's thesis. Its window is 2√(T ln T / 4), for the four changes.
   changing:

@@ -4,7 +4,7 @@ title: Decisions, put to the test
 question: On simulated A/B tests whose truth is known, how often is the recommendation wrong, beside Welch's t-test?
 analysis: decisions
 
-every_case: {first_seed: 1000000, seeds: 100}
+every_case: {first_seed: 3000000, seeds: 100}
 
 cases:
   no_effect:

@@ -15,7 +15,7 @@ deep_tails:
 
 # A seed is an independent run of the whole search.
 every_case:
-  first_seed: 1000000
+  first_seed: 3000000
   seeds: 10
   checkpoints: 50
   horizon: 10000

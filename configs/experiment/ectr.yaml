@@ -9,7 +9,7 @@ question: Does replay on our news simulator, with its defaults, give the gaps of
 analysis: ectr
 
 every_case:
-  first_seed: 1000000
+  first_seed: 3000000
   seeds: 10
   replay: {learning: 0.9, deployment: 0.1}
   grid:

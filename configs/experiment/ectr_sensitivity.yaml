@@ -5,7 +5,7 @@ question: Can the settings that the paper leaves open give its six figures, and 
 analysis: ectr_sensitivity
 
 every_case:
-  first_seed: 1000000
+  first_seed: 3000000
   seeds: 10
   horizon: 41000000
 cases:

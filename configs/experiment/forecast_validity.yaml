@@ -4,7 +4,7 @@ title: Forecasts, put to the test
 question: Does a forecast promise gains that are not there, miss those that are, or give intervals that are too narrow?
 analysis: forecast_validity
 
-every_case: {first_seed: 1000000}
+every_case: {first_seed: 3000000}
 
 cases:
   truth:

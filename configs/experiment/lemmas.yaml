@@ -5,7 +5,7 @@ question: Do Exp4.P's two lemmas, and the martingale inequality under them, hold
 analysis: lemmas
 
 every_case:
-  first_seed: 1000000
+  first_seed: 3000000
   seeds: 150
   horizon: 20000
   algorithm:

@@ -8,7 +8,7 @@ question: Do features and confidence bounds pay as they did in the LinUCB paper,
 analysis: linucb_news
 
 # The paper's test had 36M visits.
-every_case: {first_seed: 1000000, seeds: 10, horizon: 36000000}
+every_case: {first_seed: 3000000, seeds: 10, horizon: 36000000}
 # These play only the visits that replay would keep, and score each by its known click rate.
 cases:
   # The hybrid learners would take three times as long here as all the rest.

@@ -4,7 +4,7 @@ title: Logs without propensities
 question: How biased is an estimate from learned propensities, and what policy can such a log teach?
 analysis: missing_propensities
 
-every_case: {first_seed: 1000000}
+every_case: {first_seed: 3000000}
 cases:
   bias:
     seeds: 100

@@ -4,7 +4,7 @@ title: Evaluating a fixed policy from a log
 question: How far are the off-policy estimators from the truth, and do their intervals hold it as often as they say?
 analysis: ope
 
-every_case: {first_seed: 1000000}
+every_case: {first_seed: 3000000}
 cases:
   datasets:
     seeds: 10

@@ -8,7 +8,7 @@ title: A real log
 question: What can replay tell from the Open Bandit Dataset's sample of real traffic (ZOZO, Inc.)?
 analysis: open_bandit
 
-every_case: {first_seed: 1000000, seeds: 40}
+every_case: {first_seed: 3000000, seeds: 40}
 
 sizes:
   quick:

@@ -4,7 +4,7 @@ title: The open problems
 question: Can an oracle give Exp4.P's regret cheaply, what does a delay cost, and what is a prior worth?
 analysis: open_problems
 
-every_case: {first_seed: 1000000, seeds: 20, checkpoints: 50}
+every_case: {first_seed: 3000000, seeds: 20, checkpoints: 50}
 cases:
   class_size:
     environment: {name: experts, n_actions: 3, n_contexts: 16, gap: 0.5}

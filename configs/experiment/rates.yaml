@@ -5,7 +5,7 @@ question: Does regret, in the worst of a family of hard worlds, grow with T, K a
 analysis: rates
 
 every_case:
-  first_seed: 1000000
+  first_seed: 3000000
   seeds: 10
   checkpoints: 1
 cases:

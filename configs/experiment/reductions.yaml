@@ -4,7 +4,7 @@ title: Reductions to supervised learning
 question: Which reduction learns the best policy from a log, and does each keep to its regret bound?
 analysis: reductions
 
-every_case: {first_seed: 1000000, seeds: 10}
+every_case: {first_seed: 3000000, seeds: 10}
 cases:
   datasets:
     measure: {_target_: bandit_lab.experiments.reductions.measure.on_dataset}

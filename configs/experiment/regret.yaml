@@ -7,7 +7,7 @@ title: Regret curves
 question: How fast does each algorithm learn when the world is iid?
 analysis: regret
 
-every_case: {first_seed: 1000000, seeds: 10}
+every_case: {first_seed: 3000000, seeds: 10}
 cases:
   experts:
     environment: {name: experts}

@@ -8,7 +8,7 @@ title: Is replay valid?
 question: Does a learner replayed on a log behave as it would have online?
 analysis: replay_validity
 
-every_case: {first_seed: 1000000}
+every_case: {first_seed: 3000000}
 cases:
   replay:
     measure: {_target_: bandit_lab.experiments.replay_validity.measure.online_and_replayed, skew: 0.0}

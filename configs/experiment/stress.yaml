@@ -18,7 +18,7 @@ stress:
   search_seeds: 40
   searches: 1
 
-every_case: {first_seed: 1000000}
+every_case: {first_seed: 3000000}
 cases:
   search:
     # The fresh seeds on which the winner is confirmed.

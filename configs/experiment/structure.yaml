@@ -4,7 +4,7 @@ title: Linear and nearest-neighbour rewards
 question: What does a learner gain by assuming that rewards are linear or smooth, and what does it lose if they are not?
 analysis: structure
 
-every_case: {first_seed: 1000000, seeds: 10, checkpoints: 50}
+every_case: {first_seed: 3000000, seeds: 10, checkpoints: 50}
 cases:
   linear:
     environment: {name: linear, action_set: sphere, n_actions: 8, n_features: 4}

@@ -7,7 +7,7 @@ title: The tails of regret
 question: Exp4 and Exp4.P both have √T regret on average. How often is a single run much worse?
 analysis: tails
 
-every_case: {first_seed: 1000000, seeds: 2000, checkpoints: 50}
+every_case: {first_seed: 3000000, seeds: 2000, checkpoints: 50}
 cases:
   switching:
     environment: {name: switching, gap: 0.2}

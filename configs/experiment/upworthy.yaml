@@ -9,13 +9,13 @@ question: On 64M randomised impressions of Upworthy's headlines, does Exp4.P lea
 analysis: upworthy
 
 every_case:
-  first_seed: 1000000
+  first_seed: 3000000
   seeds: 10
   checkpoints: 1
   replay: {learning: 0.5, deployment: 0.5}
 
 sizes:
   quick:
-    every_case: {seeds: 2, horizon: 1000000}
+    every_case: {horizon: 3000000}
   large:
     every_case: {seeds: 40}

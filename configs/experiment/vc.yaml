@@ -4,7 +4,7 @@ title: Infinitely many policies
 question: Can Exp4.P compete with an infinite class of finite VC dimension, at the price that the paper states?
 analysis: vc
 
-every_case: {first_seed: 1000000}
+every_case: {first_seed: 3000000}
 cases:
   thresholds:
     environment: {name: thresholds, gap: 0.9}

@@ -53,7 +53,9 @@ def draw_crossover(results: Results, ax: Axes) -> None:
     log_axes(ax, found.x)
     title = f"Exploring first, then following the leader\ntwo actions (simulated), {len(found.samples)} seeds"
     ax.set(xlabel="rounds, T", ylabel="mean regret after T rounds (log scale)", title=title)
-    ax.legend(title="after the colon: the fitted power of T", title_fontsize="small")
+    lines, labels = ax.get_legend_handles_labels()
+    ax.legend(lines, [label.replace(": ", ", growing as T^") for label in labels], loc="upper left")
+    ax.set_ylim(top=4 * max(bounds.values()))
 
 
 def finding(results: Results) -> str:

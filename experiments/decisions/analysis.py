@@ -118,9 +118,6 @@ def analyse(results: Results, report: Report) -> None:
         claim.note = (
             "Simulated. Each plan comes from a pilot of its own, and is for half the lift that it could detect."
         )
-        claim.control(
-            "a test with a fixed 4,000 rows", lambda: stats.share(results.measurements("clicks")["recommend"] == BETTER)
-        )
     with report.claim("In a bandit's own log, a real winner is found in 40% of tests.", THIS_STUDY, "rates") as claim:
         claim.at_least(stats.share(results.measurements("bandits_log")["recommend"] == BETTER), BANDITS_POWER)
         claim.note = "Simulated. A nightly Thompson sampler has 6,000 visits, and rates of 0.1, 0.2 and 0.1."

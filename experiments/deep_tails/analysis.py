@@ -113,7 +113,7 @@ def analyse(results: Results, report: Report) -> None:
         report.finding(finding(results), "deep_tail")
     report.text(FROM_LOWER_BOUNDS, show=True)
     caption = "By subset simulation, with pointwise 95% bands from independent runs. Exp4.P is tuned to δ = 0.05."
-    with report.figure("deep_tail", caption, size=(7.4, 4.4)) as (ax,):
+    with report.figure("deep_tail", caption, size=(7.4, 4.8)) as (ax,):
         runs = results.select("switching")
         exp4p = runs.only(algorithm="exp4p")
         plot_deep_tail(runs, ax)
@@ -121,7 +121,7 @@ def analyse(results: Results, report: Report) -> None:
         bound = "Exp4.P's bound at that δ, 6√(KT ln(N/δ))"
         ax.axvline(exp4p_guarantee(exp4p), color="black", linewidth=1, linestyle=":", label=bound)
         ax.set_title(f"The chance of a large regret, in {describe(runs)}\n{len(exp4p.trials)} searches, with 95% bands")
-        ax.legend(loc="upper right", bbox_to_anchor=(1, 0.82))
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2)
     table = quantile_table(results, report)
     with report.figure("quantiles", "Lower bounds on the quantiles of regret, with 95% bands.", size=(6.4, 4.4)) as (
         ax,

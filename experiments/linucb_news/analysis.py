@@ -62,8 +62,12 @@ def ectr_table(results: Results) -> pd.DataFrame:
         raise NoTrials("This run does not sweep the share of visits that learn.")
     if is_replayed(results):
         return results.ectr()
-    groups = results.measurements().groupby(["algorithm", "learning"])
-    rows = [(bucket, *labels, *mean(own[bucket]), True) for bucket in PUBLISHED for labels, own in groups]
+    rows = [
+        (bucket, each.labels["algorithm"], each.labels["learning"], *mean(found[bucket]), True)
+        for each in results
+        for found in [results.narrowed([each]).measurements()]
+        for bucket in PUBLISHED
+    ]
     return pd.DataFrame(rows, columns=["bucket", "algorithm", "learning", "ectr", "low", "high", "simulated"])
 
 
@@ -101,7 +105,7 @@ def analyse(results: Results, report: Report) -> None:
             if ax is not axes[0]:
                 ax.sharey(axes[0])
                 ax.autoscale()
-            ax.legend(loc="lower right")
+            ax.legend(loc="lower right", fontsize="small")
 
     for statement, ahead, behind, fraction in (
         (

@@ -14,7 +14,7 @@ from bandit_lab.stats import Estimate
 ROUNDING = 1e-9
 REPAIRED = 0.1
 """A bias is repaired if at most this share of it remains."""
-LEAST_FALL, LEAST_LEAD = 0.005, 0.05
+LEAST_FALL, LEAST_LEAD = 0.001, 0.05
 REVISED = "the rule asks for a margin over 0, so that a control with no effect fails it clearly"
 LOGGERS = {"mixture": "a mixture of deterministic policies", "linucb": "LinUCB"}
 

@@ -82,6 +82,11 @@ def analyse(results: Results, report: Report) -> None:
         )
     caption = "Regret in the worst simulated world found: by the search's seeds, and confirmed on fresh ones."
     report.table("worst_cases", pd.DataFrame(rows), caption, show=True)
+    for row in (row for row in rows if row["on_switching"] > row["high"]):
+        report.note(
+            f"The search missed the worst case of {row['algorithm']}: environment=switching gives it more regret. "
+            "Raise stress.generations."
+        )
     report.text(
         "To run one again: bandit-lab --config-dir <this run's folder> environment=worst_case algorithm=...", show=True
     )

@@ -82,7 +82,7 @@ def test_the_worst_case_found_can_be_run_again():
             "environment=worst_case",
             "algorithm=ftl",
             "seeds=8",
-            "first_seed=1001000000",
+            "first_seed=1003000000",
             "n_jobs=1",
             config_dir="found",
         )
