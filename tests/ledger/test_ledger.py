@@ -6,11 +6,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from bandit_lab import Estimate
+from bandit_lab import Estimate, compose
 from bandit_lab.analysis.report.claims import Claim
-from bandit_lab.ledger import decks
+from bandit_lab.ledger import decks, ectr_table
 from bandit_lab.ledger.conventions import grows_no_faster
 from bandit_lab.ledger.page import ledger_rows
+from bandit_lab.runner.planning.plan import plan_as_written
 
 ROOT = Path(__file__).parents[2]
 
@@ -61,7 +62,33 @@ def test_every_tracked_verdict_was_repeated_on_other_seeds(tracked):
 def test_the_readme_opens_with_the_tracked_findings():
     readme = re.sub(r"\s+", " ", (ROOT / "README.md").read_text(encoding="utf-8")).replace("**", "")
     files = list(ROOT.glob("results/*/findings.csv"))
-    assert 3 <= len(files) <= 5
+    assert len(files) == 3
     for file in files:
         for row in pd.read_csv(file).itertuples():
             assert row.finding in readme and f"(results/{file.parent.name}/{row.figure})" in readme
+
+
+def test_the_readme_has_the_tracked_ectr_table():
+    rows = pd.concat(map(pd.read_csv, sorted(ROOT.glob("results/*/ectr_rows.csv"))))
+    readme, ledger = ((ROOT / name).read_text(encoding="utf-8") for name in ("README.md", "results/README.md"))
+    lines = [f"| {' | '.join(cells)} |" for cells in ectr_table.as_cells(rows)]
+    assert len(lines) == 9 and all(line in readme and line in ledger for line in lines)
+
+
+def test_an_ectr_cell_has_its_half_width_and_a_missing_learner_is_blank():
+    rows = pd.DataFrame([("ours", "learning", "exp4", 1.25, 1.2, 1.3)], columns=ectr_table.COLUMNS)
+    assert ectr_table.as_cells(rows)[1:3] == [
+        ["learning", ectr_table.PAPER, "1.0525", "1.0988", "1.3827"],
+        ["learning", "ours", "", "1.250 ± 0.050", ""],
+    ]
+
+
+@pytest.mark.slow
+def test_no_tracked_summary_rests_on_fewer_than_ten_seeds():
+    """The best length for exploring first is computed exactly, so it has no noise for seeds to tame."""
+    settings = [each for name in compose("experiment=all")["studies"] for each in settings_of(name)]
+    assert {each.labels["case"] for each in settings if len(each.seeds) < 10} == {"explore_first"}
+
+
+def settings_of(study):
+    return plan_as_written(compose(f"experiment={study}"), Path()).settings
