@@ -45,7 +45,7 @@ def _draw_bucket(rows: pd.DataFrame, bucket: str, ax: Axes) -> None:
     plot_forest(rows, ax, "algorithm", "source", "ectr")
     for line, (_, own) in zip(ax.lines, rows.groupby("source", sort=False), strict=True):
         for y, value, end in zip(line.get_xydata()[:, 1], own["ectr"], own["high"].fillna(own["ectr"]), strict=True):  # type: ignore[index, call-overload]
-            ax.annotate(f"{value:.2f}", (end, y), (6, 0), textcoords="offset points", va="center", fontsize=8)
+            ax.annotate(f"{value:.3f}", (end, y), (6, 0), textcoords="offset points", va="center", fontsize=8)
     ax.axvline(1, color="0.4", linewidth=1, linestyle=":")
     ax.margins(x=0.14)
     ax.set(title=BUCKETS[bucket], xlabel="eCTR: click rate over that of uniform play")

@@ -19,8 +19,8 @@ cases:
     environment: {name: ftl_trap}
     algorithm: {ftl: {}, exp4p: {}}
     horizon: 10000
-  # A learner's rate is that of its worst world. The gap is scale · √(K/T) up to ½, and ½ is the worst for both
-  # learners. size=large also tries smaller gaps, at which explore-then-FTL's rare mistakes need many seeds.
+  # A learner's rate is that of its worst world. The gap is scale · √(K/T) up to ½, and ½ is the worst for
+  # Exp4.P. size=large also tries smaller gaps, at which explore-then-FTL's rare mistakes need many seeds.
   crossover:
     environment: {name: lower_bound, n_actions: 2}
     algorithm: {eftl: {}, exp4p: {}}

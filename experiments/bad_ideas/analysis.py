@@ -21,7 +21,8 @@ BOUND: dict = {"color": "black", "linewidth": 1, "linestyle": ":", "label": "Exp
 def analyse(results: Results, report: Report) -> None:
     caption = (
         "Mean regret with 95% intervals, in simulated worlds. Each of the first three is built to defeat one idea. "
-        "In the last, each point is a run of its own, with the learner tuned to that T, in its worst two-action world."
+        "In the last, each point is a run of its own, with the learner tuned to that T. The gap between "
+        "the two actions is ½, where Exp4.P does worst. Explore-then-FTL's worst case is at least what is shown."
     )
     with report.figure("bad_ideas", caption, rows=2, columns=2, size=(4.9, 3.7)) as axes:
         for ax, (case, idea) in zip(axes, TRAPS.items(), strict=False):
@@ -61,8 +62,9 @@ def draw_crossover(results: Results, ax: Axes) -> None:
 def finding(results: Results) -> str:
     eftl, exp4p = (worst_case(results, algorithm) for algorithm in ("eftl", "exp4p"))
     return (
-        "Three tempting ideas each have a world in which their regret grows in a straight line, and Exp4.P's does not. "
-        f"Exploring first does learn, but its regret grows as T^{eftl.exponent().value:.2f}, and Exp4.P's as "
+        "Three tempting ideas each have a simulated world in which their regret grows in a straight line, and Exp4.P's "
+        "does not. Exploring first does learn, but its cost of exploring grows as "
+        f"T^{eftl.exponent().value:.2f}, and Exp4.P's regret as "
         f"T^{exp4p.exponent().value:.2f}. At T = {eftl.x[0]:,.0f} their regrets are {eftl.worst()[0].value:,.0f} and "
         f"{exp4p.worst()[0].value:,.0f}, and at T = {eftl.x[-1]:,.0f} they are {eftl.worst()[-1].value:,.0f} and "
         f"{exp4p.worst()[-1].value:,.0f}."
@@ -73,11 +75,11 @@ def crossover_claim(results: Results, report: Report) -> None:
     def lead_at(place: int) -> Estimate:
         return worst_case(results, "eftl").worst()[place].minus(worst_case(results, "exp4p").worst()[place])
 
-    statement = "In a long enough run, Exp4.P has less worst-case regret than explore-then-FTL."
+    statement = "In a long enough run, Exp4.P has less regret than explore-then-FTL."
     with report.claim(statement, deck("explore_first"), "bad_ideas") as claim:
         horizons = worst_case(results, "eftl").x
-        claim.note = f"We subtract Exp4.P's worst regret from explore-then-FTL's, at T = {horizons[-1]:,.0f}."
-        claim.revised = "the default size plays only the largest gap, since smaller ones were noisy and no worse"
+        claim.note = f"We subtract Exp4.P's regret from explore-then-FTL's, at T = {horizons[-1]:,.0f}."
+        claim.revised = "the default size plays only the gap ½, which was Exp4.P's worst; smaller gaps were noisy"
         claim.above(lead_at(-1), 0)
         claim.control(f"T = {horizons[0]:,.0f}", lambda: lead_at(0))
 

@@ -24,6 +24,9 @@ def analyse(results: Results, report: Report) -> None:
     draw_bakeoff(AcrossSets(results), report)
     if results.manifest["config"].get("algorithm"):  # The user has chosen other learners.
         return
+    ranks = AcrossSets(results).standings["mean_rank"].rank(method="min")
+    if (exp4p := display_name("exp4p")) in ranks:
+        report.text(f"By mean rank, Exp4.P is number {ranks[exp4p]:.0f} of {len(ranks)}.")
     report.text(
         "Expert algorithms choose among 200 random stumps and the constant policies. That is a much weaker class "
         "than the linear learners have, so the tables compare classes too. VE needs two actions, a uniform partition "

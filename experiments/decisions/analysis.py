@@ -66,6 +66,10 @@ EFFECT = {
     "daily_clicks": "a row for each day",
     "planned": "clicks, at the planned traffic",
 }
+UNFAIR = (
+    "Most of the scenarios are built to break a t-test's assumptions, and only our evaluation is told the users, the "
+    "days and the propensities."
+)
 INTERVALS = {
     "through_the_cart": "a lift that comes through another column",
     "many_actions": "the best-looking of 40 actions",
@@ -94,7 +98,7 @@ def analyse(results: Results, report: Report) -> None:
     ) as axes:
         for ax, (measure, own) in zip(axes, table.groupby("measure", sort=False), strict=False):
             if measure == "power":
-                plot_forest(own, ax, "scenario", "method", "rate").set_xlim(0, 1)
+                plot_forest(own, ax, "scenario", "method", "rate").set_xlim(0, 1.03)
                 ax.set_xlabel("tests with a true winner that find it")
                 ax.xaxis.set_major_formatter("{x:.0%}")
             else:
@@ -141,13 +145,14 @@ def traps(results: Results, report: Report) -> None:
     )
     report.table("traps", table.drop(columns="measure"), caption, show=True)
     title = f"{logs['seed'].nunique():,} simulated logs for each row"
+    caption += f" We withheld {logs['withheld'].astype(bool).mean():.0%} of the verdicts, and those name no winner."
     with report.figure(
         "traps", f"{caption} The dotted line is 5%.", size=(8, 1.6 + 0.3 * len(by_trap)), title=title
     ) as (ax,):
         draw_false_winners(table, ax)
     with report.claim("On logs that mislead a t-test, at most 5% name a winner.", THIS_STUDY, "traps") as claim:
         claim.at_most(stats.share(logs["recommend"] != ""), LEVEL)
-        claim.note = f"Over all {len(by_trap)} simulated kinds of log. A withheld verdict names none."
+        claim.note = f"Over all {len(by_trap)} simulated kinds of log. A withheld verdict names none. {UNFAIR}"
         claim.control(WELCH, lambda: stats.share(logs["welch"] != ""))
 
 
@@ -178,14 +183,12 @@ def false_winner_claims(named: dict[str, pd.DataFrame], report: Report) -> None:
     report.text(
         f"In {len(pooled):,} simulated A/B tests with no effect, our evaluation names a winner in "
         f"{pooled['recommend'].mean():.0%}, and a t-test in {pooled['welch'].mean():.0%}. "
-        f"On {worst['welch']}, a t-test does so {named[worst['welch']]['welch'].mean():.0%} of the time. "
-        "Most of these scenarios are built to break a t-test's assumptions, and only our evaluation is told the users, "
-        "the days and the propensities.",
+        f"On {worst['welch']}, a t-test does so {named[worst['welch']]['welch'].mean():.0%} of the time. {UNFAIR}",
         show=True,
     )
     with report.claim("With no effect, at most 5% of tests name a winner.", THIS_STUDY, "rates") as claim:
         claim.at_most(stats.share(pooled["recommend"]), LEVEL)
-        claim.note = f"Over all {len(named)} simulated scenarios."
+        claim.note = f"Over all {len(named)} simulated scenarios. {UNFAIR}"
         claim.control(WELCH, lambda: stats.share(pooled["welch"]))
     with report.claim("In no one scenario do over 15% of tests name a winner.", THIS_STUDY, "rates") as claim:
         claim.at_most(stats.share(named[worst["recommend"]]["recommend"]), IN_ONE_SCENARIO)

@@ -99,11 +99,12 @@ def finding(results: Results) -> str:
     # A small search ends early, so the sentence speaks of the last δ that both searches passed.
     depth = max(results.narrowed([run]).deep_tail()["probability"].min() for run in results.select("switching"))
     delta = 10.0 ** max(math.ceil(math.log10(depth)), round(math.log10(DELTAS[-1])))
-    typical, rare = regrets(0.5), regrets(min(delta, 0.5))
+    typical, bad, rare = regrets(0.5), regrets(0.01), regrets(min(delta, 0.5))
     return (
         f"In {describe(results.select('switching'))}, a typical run of Exp4 has a regret of {typical[0]:,.0f}, and one "
-        f"of Exp4.P has {typical[1]:,.0f}. In bad runs the order is reversed: one run in {1 / delta:,.0f} reaches at "
-        f"least {rare[0]:,.0f} with Exp4, and {rare[1]:,.0f} with Exp4.P."
+        f"of Exp4.P has {typical[1]:,.0f}. The order is reversed in the worst 1% of runs, which reach {bad[0]:,.0f} "
+        f"and {bad[1]:,.0f}. A search for rarer runs finds {rare[0]:,.0f} and {rare[1]:,.0f} at one in "
+        f"{1 / delta:,.0f}; it can miss some, so both of those are lower bounds."
     )
 
 
@@ -123,9 +124,10 @@ def analyse(results: Results, report: Report) -> None:
         ax.set_title(f"The chance of a large regret, in {describe(runs)}\n{len(exp4p.trials)} searches, with 95% bands")
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2)
     table = quantile_table(results, report)
-    with report.figure("quantiles", "Lower bounds on the quantiles of regret, with 95% bands.", size=(6.4, 4.4)) as (
-        ax,
-    ):
+    caption = (
+        "Lower bounds on the quantiles of regret, with 95% bands. A curve ends at the last δ that its search passed."
+    )
+    with report.figure("quantiles", caption, size=(6.4, 4.4)) as (ax,):
         ax.set_title(f"The worst share δ of runs, in {describe(results.select('switching'))}")
         draw_quantiles(ax, table)
     caption = "Lower bounds on the regret that a share δ of simulated runs reaches, with 95% intervals."
@@ -143,6 +145,7 @@ def analyse(results: Results, report: Report) -> None:
     with report.figure("bad_runs", caption, 2, len(shown), (4.4, 2.6)) as axes:
         for place, (case, algorithm) in enumerate(shown):
             plot_bad_runs(results.select(case, algorithm=algorithm), axes[place], axes[len(shown) + place])
+        axes[1].sharey(axes[0])
     if TUNED in results.distinct("algorithm"):
         theorem_claim(results, report)
     growth_claims(results, report)

@@ -39,7 +39,7 @@ def analyse(results: Results, report: Report) -> None:
     report.note(CAVEAT)
     with report.optional("The fitted row"):
         rows = [(FIT, each, name, *mean(ectrs(results, "fit", name, each))) for each in PUBLISHED for name in NAMES]
-        title = f"A fit of the news simulator, confirmed on {len(leads(results, 'fit'))} seeds that did not choose it"
+        title = f"A fit of the news simulator, run on {len(leads(results, 'fit'))} seeds that did not choose it"
         report_rows(pd.DataFrame(rows, columns=COLUMNS), report, "fit", title)
     with report.optional("The part on Exp4.P's lead"):
         report_leads(results, report)
@@ -66,14 +66,14 @@ def report_leads(results: Results, report: Report) -> None:
         ax.axvline(PUBLISHED_LEAD, color="#D55E00", linewidth=1.5, label="published, on Yahoo!'s clicks")
         ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
         ax.set_xlabel("Exp4.P's eCTR less Exp4's, in the deployment bucket")
-    fit, no_bonus, no_fade, whole_horizon, _, few_learn, unfitted = table["lead"]
+    fit, no_bonus, no_fade, whole_horizon, *_, unfitted = table["lead"]
     report.finding(
-        f"In the paper, Exp4.P's deployed eCTR leads Exp4's by {PUBLISHED_LEAD:.2f}. Our simulator's defaults give a "
-        f"lead of {unfitted:z.2f}. Fitted to the published table, it gives all six figures to within "
-        f"{largest_miss(results).value:.2f}, and a lead of {fit:z.2f}. That lead becomes {no_bonus:z.2f} without "
-        f"Exp4.P's confidence bonus, {no_fade:z.2f} if articles keep their appeal, {whole_horizon:z.2f} if the "
-        f"learners are tuned for the whole log, and {few_learn:z.2f} if only a tenth of the visits learn. The other "
-        f"{PUBLISHED_LEAD - fit:.2f} of the published lead is unexplained.",
+        f"In the paper, Exp4.P's deployed eCTR leads Exp4's by {PUBLISHED_LEAD:.3f}. Our simulator's defaults give "
+        f"a lead of {unfitted:z.3f}. Fitted to the published table, it misses none of the six figures by more than "
+        f"{largest_miss(results).value:.3f}, and gives a lead of {fit:z.3f}. That lead needs Exp4.P's confidence bonus "
+        f"({no_bonus:z.3f} without), articles that lose their appeal ({no_fade:z.3f} without) and learners that are "
+        f"tuned for about an article's life ({whole_horizon:z.3f} without). The largest lead that we found is "
+        f"{max(table['lead']):z.3f}, so {PUBLISHED_LEAD - max(table['lead']):.3f} or more is left unexplained.",
         "lead",
     )
 

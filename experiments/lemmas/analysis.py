@@ -34,7 +34,10 @@ def exceedances(results: Results, column: str = "exceeded") -> pd.DataFrame:
 
 
 def analyse(results: Results, report: Report) -> None:
-    caption = "By how much each inequality held, for Exp4.P with the uniform expert. A run left of 0 would break it."
+    caption = (
+        "By how much each inequality held, for Exp4.P with the uniform expert. A run left of 0 would break it. G is "
+        "an expert's total reward, Ĝ is Exp4.P's estimate of it, and σ̂ bounds that estimate's spread."
+    )
     with report.figure("margins", caption, columns=3, size=(4.2, 3.4)) as axes:
         for ax, (column, (title, label)) in zip(axes, MARGINS.items(), strict=True):
             for index, (case, own) in enumerate(runs(results).groupby("case", sort=False)):
@@ -45,13 +48,16 @@ def analyse(results: Results, report: Report) -> None:
             ax.set(xlabel=f"x: {label}", ylabel="share of runs with margin ≤ x", title=title)
         axes[2].legend(loc="center left", bbox_to_anchor=(0.06, 0.5))
 
-    caption = "How often a martingale passes the inequality's bound, by how good the guess V′ of its variance was."
+    caption = (
+        "How often a sum of importance-weighted errors passes the paper's bound, by how good the guess V′ of its "
+        "variance was. A flat line means that no run passed it, and is then only the upper limit of the interval."
+    )
     with report.figure("martingale", caption, size=(5.2, 4.4)) as (ax,):
         table = exceedances(results)
         for index, (guess, own) in enumerate(table.groupby("guess", sort=False)):
             ax.plot(own["delta"], own["high"], label=f"V′ {guess}", **spare_style(index + 1))
         ax.plot(own["delta"], own["delta"], color="black", linewidth=1, label="allowed: δ")
-        title = f"Errors of importance weights (simulated, {own['runs'].iloc[0]:,} runs)"
+        title = f"Runs above the martingale bound (simulated, {own['runs'].iloc[0]:,} runs)"
         log_axes(ax, own["delta"])
         ax.set(xlabel="δ", ylabel="share above the bound, upper 95% limit", title=title)
         legend_below(ax, None)
@@ -59,6 +65,9 @@ def analyse(results: Results, report: Report) -> None:
 
     with report.figure("adversary", "Mean regret against the adaptive adversary, with 95% bands.") as (ax,):
         plot_regret(with_plain_names(results).select("adversary"), ax, "regret")
+        bound = exp4p_guarantee(results.select("adversary").first)
+        ax.axhline(bound, color="black", linewidth=1, linestyle=":", label="Exp4.P's bound at the last round")
+        ax.legend()
     claims(results, report)
 
 

@@ -90,6 +90,8 @@ def analyse(results: Results, report: Report) -> None:
     log = f"{'simulated ' * bool(table['simulated'].all())}{results.distinct('environment')[0]}"
     fractions, algorithms = results.distinct("learning"), results.distinct("algorithm")
     caption = f"The deployment bucket, with 95% intervals, and the paper's on Yahoo!'s traffic. {size}"
+    if not is_replayed(results):
+        caption += " To save time, our hybrid learners do not run on all the data."
     models = {model: [name for name in names if name in algorithms] for model, names in MODELS.items()}
     models["other learners"] = [name for name in algorithms if name not in PUBLISHED["deployment"]]
     models = {model: names for model, names in models.items() if names}

@@ -113,6 +113,11 @@ def policies(rows: pd.DataFrame, report: Report, case: str, logger: str) -> None
         "seeds. Learned and random keep to actions whose p̂ reaches the least τ. "
         "Naive uses no weights and may choose any action."
     )
+    ips = rows[rows["estimator"] == "ips"]
+    caption += (
+        f" The intervals take p̂ to be right, and those of IPS hold the truth in {ips['covered'].mean():.0%} of these "
+        "logs. Where a fitted p̂ is too small, IPS errs high, and can pass 1."
+    )
     report.table(figure, table, caption)
     taus = table.assign(row=table["dataset"] + ", " + table["policy"]).groupby("tau")
     title = seeds_title(rows, f"Logs simulated from UCI sets by {logger}")

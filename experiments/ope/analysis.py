@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bandit_lab import Report, Results, stats
 from bandit_lab.analysis import NoTrials, plot_forest, series_style
-from bandit_lab.ledger.conventions import THIS_STUDY, deck, grows_no_faster, growth_in, seeds_title
+from bandit_lab.ledger.conventions import THIS_STUDY, deck, grows_no_faster, growth_in
 from bandit_lab.stats import Estimate
 
 NO_BIAS = 0.2
@@ -19,6 +19,9 @@ LEAST_COVERAGE, WIDEST = 0.92, 1.3
 SMALLER, MUCH_SMALLER = 0.8, 0.5
 EASY_WORLDS = ["easy", "near_logger"]
 ESTIMATORS = ["dm", "ips", "dr"]
+
+
+DEFINED = "IPS weights the rewards by 1/p, DM asks a model of the reward, and DR combines the two."
 
 
 def analyse(results: Results, report: Report) -> None:
@@ -58,6 +61,7 @@ def datasets(logs: pd.DataFrame, report: Report) -> None:
     )
     report.table("errors", table, caption)
     title = f"UCI sets, {by_dataset.size().min():,} simulated logs of each"
+    caption = f"The error in estimating a classifier's error rate from uniform logs of its losses. {DEFINED}"
     with report.figure("errors", caption, size=(6.4, 5.2), title=title) as (ax,):
         plot_forest(table, ax, rows="dataset", value="rmse").set(xlabel="RMSE over logs, 95% intervals", xscale="log")
     with report.claim(
@@ -91,7 +95,13 @@ def deviation(squares: pd.DataFrame, report: Report) -> None:
             matches, (value, low, high) = rmse.index.get_level_values("matches"), np.array(rmse.tolist()).T
             ax.errorbar(matches, value, yerr=[value - low, high - value], linestyle="", **series_style(name))
         ax.plot(matches, 1 / np.sqrt(matches), color="black", linewidth=1, linestyle=":", label="1/√(T·p)")
-        ax.set(xscale="log", yscale="log", xlabel="T·p", ylabel="RMSE", title=seeds_title(squares))
+        ax.set(
+            xscale="log",
+            yscale="log",
+            xlabel="T·p",
+            ylabel="RMSE",
+            title="Error against matching rows, on simulated logs",
+        )
         ax.legend()
 
     def exponent(name: str, along: str) -> Estimate:
@@ -126,9 +136,11 @@ def robustness(logs: pd.DataFrame, report: Report) -> None:
         for (noise, rewards, propensities), group in logs.groupby(["noise", "reward_model", "propensities"])
         for name in ESTIMATORS
     ]
-    table, caption = pd.DataFrame(rows), "Bias with each model right or wrong, in a simulated world."
+    table, caption = pd.DataFrame(rows), "Bias when the reward model r̂ and the propensities p̂ are right or wrong."
     report.table("robustness", table, f"{caption} At noise 1 rewards are coin flips.")
-    with report.figure("robustness", caption, size=(5.6, 3.6), title=seeds_title(logs)) as (ax,):
+    with report.figure(
+        "robustness", caption, size=(5.6, 3.6), title="Which errors an estimator survives, on simulated logs"
+    ) as (ax,):
         plot_forest(table[table["noise"] == noisy], ax, rows="models", value="bias")
         ax.axvline(0, color="0.3", linewidth=1, linestyle=":")
         ax.set_xlabel("bias, 95% intervals (simulated)")
@@ -177,9 +189,13 @@ def coverage(counts: pd.DataFrame, report: Report) -> None:
     report.table("coverage", table, caption)
     worst = table.sort_values("coverage", kind="stable").drop_duplicates(["world", "interval"]).sort_index()
     caption = (
-        "How often the 95% interval holds the truth, for the estimator that does worst on each kind of simulated log."
+        "How often the 95% interval holds the truth, for the estimator that does worst on each kind of simulated log. "
+        "The normal interval is the textbook one, and the padded one is ours, which allows for rewards that the log "
+        "may lack. In “near logger” the policy is close to the one that logged, and in “hidden reward” much of its "
+        "reward lies where the logger seldom goes."
     )
-    with report.figure("coverage", caption, size=(6.4, 3.6), title=seeds_title(counts)) as (ax,):
+    title = f"Coverage on {table['logs'].max():,} simulated logs of each kind"
+    with report.figure("coverage", caption, size=(6.4, 3.6), title=title) as (ax,):
         plot_forest(worst.assign(world=worst["world"].str.replace("_", " ")), ax, "world", "interval", "coverage")
         ax.axvline(0.95, color="0.3", linewidth=1, linestyle=":")
         ax.set(xlabel="coverage of the worst estimator's interval (the dotted line is 95%)", xlim=(0, 1.02))

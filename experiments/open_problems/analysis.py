@@ -18,7 +18,7 @@ from bandit_lab.analysis import (
     spare_style,
 )
 from bandit_lab.ledger.conventions import THIS_STUDY, deck, grows_no_faster, with_plain_names
-from bandit_lab.stats import Estimate, exponent, mean
+from bandit_lab.stats import exponent, mean
 
 ILTCB_PAPER = "Agarwal, Hsu, Kale, Langford, Li and Schapire 2014"
 NAMES = {"iltcb": "ILTCB, ψ = 100", "iltcb_psi_1": "ILTCB, ψ = 1"}
@@ -72,7 +72,7 @@ def analyse(results: Results, report: Report) -> None:
 def draw_delays(ax: Axes, runs: Results) -> None:
     lines: dict[str, list[tuple[float, ...]]] = {}
     for run in runs:
-        label = f"{display_name(run.labels['algorithm'])}, {run.config.delay.kind}"
+        label = f"{display_name(run.labels['algorithm'])} with {run.config.delay.kind} delays"
         lines.setdefault(label, []).append((run.config.delay.rounds, *mean(run.trials["pseudo_regret"])))
     for index, (label, points) in enumerate(lines.items()):
         x, value, low, high = np.array(points).T
@@ -84,9 +84,21 @@ def draw_delays(ax: Axes, runs: Results) -> None:
 
 def oracle_claims(results: Results, report: Report) -> None:
     for key, statement, reason in (
-        ("explicit_weights", "Exp4.P keeps N weights.", "Over a listed class it does so by construction."),
-        ("special_classes", "Exp4.P can keep fewer weights.", "Our class `clusters` does so by construction."),
-        ("oracle_efficient", "Epoch-greedy needs few oracle calls.", "It makes one in each epoch, by construction."),
+        (
+            "explicit_weights",
+            "Exp4.P keeps N weights.",
+            "Our Exp4.P over a listed class keeps N weights by construction.",
+        ),
+        (
+            "special_classes",
+            "Exp4.P can keep fewer weights.",
+            "Our class of clusters keeps its weights in that form by construction.",
+        ),
+        (
+            "oracle_efficient",
+            "Epoch-greedy needs few oracle calls.",
+            "Epoch-greedy calls its oracle once in each epoch, by construction.",
+        ),
     ):
         report.untestable(statement, deck(key), reason)
     reason = "It is about every possible implementation. Ours lists the policies, or uses the form of the class."
@@ -114,7 +126,7 @@ def oracle_claims(results: Results, report: Report) -> None:
             if algorithm == "iltcb":
                 run = max(results.select("horizon", algorithm=algorithm), key=lambda each: each.facts["horizon"])
                 claim.vacuous_beyond(iltcb_bound(run), run.facts["horizon"])
-            claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
+            claim.control("epoch-greedy", lambda: growth("epoch_greedy").exponent())
 
 
 def iltcb_bound(run: SettingResults) -> float:

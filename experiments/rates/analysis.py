@@ -98,7 +98,7 @@ def predicted_exponent(results: Results, case: str, algorithm: str) -> float:
 def draw_panel(ax: Axes, runs: Results, case: str, slope: float, among: list[str]) -> list[dict]:
     found = {algorithm: growth(runs, case, algorithm) for algorithm in runs.distinct("algorithm")}
     x, least = min(((each.x, each.worst()[0].value) for each in found.values()), key=lambda pair: pair[1])
-    ax.plot(x, 0.6 * least * (x / x[0]) ** slope, color="0.6", linewidth=1, label=f"for reference: {slope:.2f}")
+    ax.plot(x, 0.6 * least * (x / x[0]) ** slope, color="0.6", linewidth=1, label=f"a reference line: {slope:.2f}")
     for algorithm, each in found.items():
         each.draw(ax, algorithm_style(algorithm, among) | {"label": prose_name(algorithm)})
     ax.set(xlabel=SWEEPS[case][1], ylabel="worst-case pseudo-regret")
@@ -113,7 +113,7 @@ def analyse(results: Results, report: Report) -> None:
     caption = (
         "Mean pseudo-regret on the worst of several simulated worlds, with 95% intervals. Against K it is divided by "
         "1 − 1/K. Uniform play and Exp4 with a fixed p_min are controls, and ERM sees every reward. "
-        "Its slope in ln N is above ½ at these N, as that of the largest of N Gaussians is."
+        "ERM's slope in ln N is above ½ at these N, as that of the largest of N Gaussians is."
     )
     rows, among = [], results.distinct("algorithm")
     with report.figure("rates", caption, rows=3, columns=2, size=(4.7, 3.9)) as axes:

@@ -11,7 +11,7 @@ from bandit_lab.stats import Estimate
 
 ROUNDING = 1e-9
 NAMES = {
-    "argmax_regression": "regression",
+    "argmax_regression": "regression, a model for each action",
     "one_regressor": "regression, one tree on (x, a)",
     "weighted_classification": "weighting",
     "weighted_binary": "weighting, down to binary",
@@ -70,7 +70,8 @@ def datasets(errors: pd.DataFrame, report: Report) -> None:
     tables = {base: as_on_the_slide(errors, base) for base in errors["base"].unique()}
     saved = {(base, *pair): own[pair[1]] - own[pair[0]] for base, own in tables.items() for pair in PAIRS}
     caption = (
-        "The tutorial's order puts every point right of 0. Each is a mean over the data sets, with its 95% interval."
+        "The tutorial's order puts every point right of 0. Each is a mean over the data sets, with its 95% interval. "
+        "With trees, the regressor is one tree on (x, a), as on the slide. A tree for each action does much better."
     )
     logs = f"logs of {errors['dataset'].nunique()} UCI sets"
     with report.figure("order", caption, size=(7, 2.9), title=f"Uniform {logs}, with 0/1 rewards") as (ax,):
@@ -81,11 +82,11 @@ def datasets(errors: pd.DataFrame, report: Report) -> None:
         plot_forest(pd.DataFrame(savings, columns=["policy", "estimator", "value", "low", "high"]), ax)
         ax.axvline(0, color="0.3", linewidth=1, linestyle=":")
         ax.set_xlabel("test error saved (the tutorial's order is right of 0)")
-    wins = [sum((each > 0).sum() for key, each in saved.items() if key[1:] == pair) for pair in PAIRS]
+    totals = [sum((each > 0).sum() for key, each in saved.items() if key[1:] == pair) for pair in PAIRS]
     report.text(
         "The tutorial ranks the Offset Tree above importance weighting, and that above regression. On uniform "
-        f"{logs}, with {' and '.join(tables)} base learners, the Offset Tree beats weighting in {wins[0]} of "
-        f"{sum(map(len, tables.values()))} cases, and weighting beats regression in {wins[1]}. "
+        f"{logs}, with {' and '.join(tables)} base learners, the Offset Tree beats weighting in {totals[0]} of "
+        f"{sum(map(len, tables.values()))} cases, and weighting beats regression in {totals[1]}. "
         "These rewards are 0 or 1, so weighting sees only rightly labelled rows, and has no noise for an offset to "
         "remove. With a tree for each action as the regressor, weighting beats regression in "
         f"{wins_over_a_regressor_for_each_action(errors)}.",
@@ -99,6 +100,10 @@ def datasets(errors: pd.DataFrame, report: Report) -> None:
             claim.note = (
                 f"The error saved, with the data set as the unit. It is lower on {(each > 0).sum()} of {len(each)}."
             )
+            if base == "tree" and worse == "regression":
+                table = errors[errors["base"] == base].pivot_table("error", "dataset", "method")
+                wins = (tables[base][better] < table["argmax_regression"]).sum()
+                claim.note += f" As on the slide, the regressor is one tree. Against one for each action, it is {wins}."
             claim.setting = "UCI sets, with 0/1 rewards and uniform logging"
             claim.above(stats.mean(each), 0)
             # So few data sets seldom exclude 0. A mean on the wrong side of it is still a result that we did not get.

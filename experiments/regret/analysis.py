@@ -32,7 +32,8 @@ def analyse(results: Results, report: Report) -> None:
 
     caption = (
         "Mistakes on shuffled passes over each UCI set, with 95% bands. Exp4.P, Exp4 and explore-then-FTL choose among "
-        "32 nearest-centroid classifiers, from poor to good, which were fitted to rows that are never played."
+        "32 nearest-centroid classifiers, from poor to good, which were fitted to rows that are never played. "
+        "UCB1 ignores the context, so its line all but covers that of uniform play."
     )
     datasets = results.distinct("dataset")
     with report.figure("regret_uci", caption, rows=max(-(-len(datasets) // 2), 1), columns=2, size=(4.6, 3.2)) as axes:

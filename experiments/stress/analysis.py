@@ -91,7 +91,10 @@ def analyse(results: Results, report: Report) -> None:
         "To run one again: bandit-lab --config-dir <this run's folder> environment=worst_case algorithm=...", show=True
     )
 
-    caption = "Left, the world found. Right, regret in it under fresh seeds, with pointwise 95% bands."
+    caption = (
+        "Left, the mean rewards of the world that was found, whose trap may last only a few rounds. Right, regret in "
+        "it under fresh seeds, with pointwise 95% bands. The built-in world “switching” is there for comparison."
+    )
     with report.figure("worst_cases", caption, rows=len(settings), columns=2, size=(4.6, 2.7)) as axes:
         for setting, left, right in zip(settings, axes[::2], axes[1::2], strict=True):
             draw_world(left, setting)

@@ -67,9 +67,9 @@ def analyse(results: Results, report: Report) -> None:
         for ax, (case, along, symbol, world) in zip(
             axes,
             (
-                ("linear", "horizon", "T", "Fresh features"),
-                ("dimension", "n_features", "d", "Fresh features"),
-                ("actions", "n_actions", "K", "A polytope's vertices"),
+                ("linear", "horizon", "rounds, T", "New actions each round"),
+                ("dimension", "n_features", "features, d", "New actions each round"),
+                ("actions", "n_actions", "actions, K", "A polytope's vertices"),
             ),
             strict=True,
         ):
@@ -81,6 +81,10 @@ def analyse(results: Results, report: Report) -> None:
         runs = results.select("misspecified").with_legend({"linear": "a polytope"})
         for ax, level in zip(axes, runs.distinct("misspecification"), strict=False):
             plot_regret(runs.select(misspecification=level), ax, "pseudo_regret")
+            rewards = "Rewards that no θ fits" if level else "Linear rewards"
+            ax.set_title(f"{rewards} (simulated), {len(runs.first.trials)} seeds")
+        axes[0].sharey(axes[1])
+        axes[1].autoscale()
 
     caption = "Smooth rewards: mean pseudo-regret with 95% intervals, at each paper's confidence constant and at α = 1."
     with report.figure("zooming", caption, rows=2, columns=2, size=(4.8, 4.2)) as axes:
@@ -103,7 +107,6 @@ def linear_claims(results: Results, report: Report) -> None:
         found = growth("linear", "horizon", "suplinucb")
         predicted = exponent(found.x, list(map(suplinucb_bound, results.select("linear", algorithm="suplinucb"))))
         grows_no_faster(claim, found.exponent(), predicted, "T", is_root=True)
-        claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
         claim.control("uniform play", lambda: growth("linear", "horizon", "uniform").exponent())
 
     def share_of_uniform(algorithm: str) -> Estimate:

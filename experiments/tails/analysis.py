@@ -38,13 +38,16 @@ def analyse(results: Results, report: Report) -> None:
         report.text(summary(results.select("switching")), show=True)
 
     titles = {case: describe(runs) for case, runs in cases.items()}
-    with report.figure("tails_by_world", caption, columns=len(cases), size=(4.2, 4)) as axes:
+    with report.figure("tails_by_world", f"{caption} {WHY_NEGATIVE}", columns=len(cases), size=(4.2, 4)) as axes:
         for ax, (case, runs) in zip(axes, cases.items(), strict=True):
             plot_tail(runs, ax, guarantee=guarantee(runs))
+            if "exp4p" in runs.distinct("algorithm"):
+                mark_delta(ax, runs.only(algorithm="exp4p"))
+                ax.legend()
             ax.set_title(f"{ax.get_title()}\n{titles[case]}")
 
     caption = "The regret that only a share δ of runs exceeds. Exp4.P is tuned once, to its own δ, not for each point."
-    with report.figure("quantiles", caption, columns=len(cases), size=(4.2, 4)) as axes:
+    with report.figure("quantiles", f"{caption} {WHY_NEGATIVE}", columns=len(cases), size=(4.2, 4)) as axes:
         for ax, (case, runs) in zip(axes, cases.items(), strict=True):
             plot_quantiles(runs, ax, guarantee=functools.partial(guarantee, runs))
             ax.set_title(f"{ax.get_title()}\n{titles[case]}")

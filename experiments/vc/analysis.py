@@ -35,7 +35,10 @@ def by_tau(results: Results) -> pd.DataFrame:
 
 
 def analyse(results: Results, report: Report) -> None:
-    caption = "VE's mean regret to the best policy in hindsight of the whole infinite class, with 95% intervals."
+    caption = (
+        "VE plays uniformly for τ rounds, keeps one policy for each labelling of those contexts, and runs Exp4.P on "
+        "them. This is its mean regret to an infinite class, with 95% intervals. On the right it is split in two parts."
+    )
     with report.figure("ve", caption, columns=3, size=(3.7, 4)) as axes:
         for ax, family in zip(axes, FAMILIES, strict=False):
             with report.optional(f"VE over {family}"):
@@ -67,9 +70,9 @@ def draw_against_horizon(ax: Axes, rows: pd.DataFrame, family: str) -> None:
 
 def draw_against_tau(ax: Axes, rows: pd.DataFrame) -> None:
     for measure, label, style in (
-        ("regret", "VE to Π", algorithm_style("ve", [])),
-        ("regret_to_kept", "VE to Π′", spare_style(1)),
-        ("regret_of_kept", "Π′ to Π", spare_style(2)),
+        ("regret", "VE to the whole class", algorithm_style("ve", [])),
+        ("regret_to_kept", "VE to the kept policies", spare_style(1)),
+        ("regret_of_kept", "the kept policies to the whole class", spare_style(2)),
     ):
         found = growth_in(rows, "tau", measure)
         value, low, high = np.array(found.worst()).T
@@ -116,7 +119,6 @@ def whole_class_claims(results: Results, family: str, report: Report) -> None:
         rows = runs(results, family)
         found = growth_in(rows, "rounds", "regret")
         grows_no_faster(claim, found.exponent(), exponent(found.x, rows.groupby("rounds")["bound"].first()), "T", True)
-        claim.control("a regret of T^⅔", lambda: Estimate.exact(2 / 3))
         claim.control("uniform play", lambda: growth_in(rows, "rounds", "regret_of_uniform").exponent())
 
 

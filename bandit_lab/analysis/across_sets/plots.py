@@ -91,7 +91,8 @@ def plot_ranks(summary: AcrossSets, ax: Axes | None = None) -> Axes:
     ax.vlines(ranks, rows, bottom, color="0.75", linewidth=0.7)
     ax.plot(ranks, rows, "o", color=_INK)
     for row, rank in enumerate(ranks):
-        ax.annotate(f"{rank:.2f}", (rank, row), (6, 0), textcoords="offset points", va="center", fontsize=7.5)
+        label = ax.annotate(f"{rank:.2f}", (rank, row), (6, 0), textcoords="offset points", va="center", fontsize=7.5)
+        label.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 0.5})
     for (first, final), height in zip(groups, heights, strict=True):
         ax.plot(ranks.iloc[[first, final]], [height, height], color="black", linewidth=2.5, solid_capstyle="round")
     ax.set_yticks(rows, _labels(ranks.index))
