@@ -62,12 +62,12 @@ def draw_crossover(results: Results, ax: Axes) -> None:
 def finding(results: Results) -> str:
     eftl, exp4p = (worst_case(results, algorithm) for algorithm in ("eftl", "exp4p"))
     return (
-        "Three tempting ideas each have a simulated world in which their regret grows in a straight line, and Exp4.P's "
-        "does not. Exploring first does learn, but its cost of exploring grows as "
+        "Each of three tempting ideas has a simulated world in which its regret grows in a straight line, while "
+        "Exp4.P's stays far lower. Exploring first does learn, but its cost of exploring grows as "
         f"T^{eftl.exponent().value:.2f}, and Exp4.P's regret as "
-        f"T^{exp4p.exponent().value:.2f}. At T = {eftl.x[0]:,.0f} their regrets are {eftl.worst()[0].value:,.0f} and "
-        f"{exp4p.worst()[0].value:,.0f}, and at T = {eftl.x[-1]:,.0f} they are {eftl.worst()[-1].value:,.0f} and "
-        f"{exp4p.worst()[-1].value:,.0f}."
+        f"T^{exp4p.exponent().value:.2f}. At T = {eftl.x[0]:,.0f}, exploring first loses "
+        f"{eftl.worst()[0].value:,.0f} and Exp4.P {exp4p.worst()[0].value:,.0f}. At T = {eftl.x[-1]:,.0f}, exploring "
+        f"first loses {eftl.worst()[-1].value:,.0f} and Exp4.P {exp4p.worst()[-1].value:,.0f}."
     )
 
 
