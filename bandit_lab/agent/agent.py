@@ -168,14 +168,22 @@ class Agent:
         with self._lock:
             return [self._history.decision(number, self.actions) for number in self._history.waiting]
 
-    def forget(self, keep: int = 0) -> None:
-        """Drop old decisions from memory, along with any wait for their rewards. What they taught stays.
+    def forget(self, keep: int = 0, pending: bool = False) -> None:
+        """Drop old decisions from memory. What they taught stays.
 
         Args:
             keep: How many of the latest decisions to keep.
+            pending: Whether to give up on those that still await a reward. Otherwise they make this an error.
         """
+        keep = Count(low=0).check("keep", keep)
         with self._lock:
-            self._history.forget(Count(low=0).check("keep", keep))
+            unanswered = sum(number < self._history.next_number - keep for number in self._history.waiting)
+            require(
+                pending or not unanswered,
+                f"{unanswered:,} of those decisions still await a reward. Give it with `learn`, keep more decisions, "
+                "or say pending=True to give up on them.",
+            )
+            self._history.forget(keep)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the agent, with its decisions, to a file that is replaced whole or not at all.

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bandit_lab.config.parameters import Count, Number
 from bandit_lab.config.presets import as_component
-from bandit_lab.errors import BanditError, require_choice
+from bandit_lab.errors import BanditError, require, require_choice
 from bandit_lab.logs.log import Log
 from bandit_lab.logs.table.log import TableLog, with_metrics
 from bandit_lab.offline.decision import result_tables
@@ -56,6 +56,12 @@ def evaluate(log: Log | str | Mapping[str, Any] | pd.DataFrame, seed: int = 0, *
         log = as_component("environment", log).bound("the log")()
     if isinstance(log, pd.DataFrame) and {"action", "probability"} <= set(log):
         outcome: Any = {"cost": "cost"} if "cost" in log and "reward" not in log else {"reward": "reward"}
+        (column,) = outcome
+        require(
+            not (waiting := log[column].isna().sum() if column in log else 0),
+            f"{waiting:,} of these decisions have no {column} yet. If it is only late, evaluate "
+            f"decisions.dropna(subset={column!r}). If no news means 0, evaluate decisions.fillna({{{column!r}: 0}}).",
+        )
         pool = "available" if "available" in log else None
         log = TableLog(log, action="action", propensity="probability", pool=pool, **outcome)
     if not isinstance(log, Log):

@@ -260,11 +260,21 @@ def test_a_sound_bandits_log_is_taught_whole():
 def test_forgetting_keeps_the_learning_and_the_latest_decisions():
     agent = Agent("linucb", log_of(people(30)))
     old, new = (agent.act({"age": 30, "city": "Oslo"}) for _ in range(2))
-    agent.forget(keep=1)
+    with pytest.raises(BanditError, match="1 of those decisions still await"):
+        agent.forget(keep=1)
+    with pytest.raises(BanditError, match="2 of these decisions have no reward yet"):
+        evaluate(agent.decisions())
+    assert agent.pending() == [old, new]
+    agent.forget(keep=1, pending=True)
     agent.learn(new, 1)
     assert agent.decisions()["reward"].to_dict() == {new.number: 1}
     with pytest.raises(BanditError, match="told to forget"):
         agent.learn(old, 1)
+
+
+def test_an_agent_that_chose_one_action_throughout_is_told_that_nothing_can_be_compared():
+    decisions = pd.DataFrame({"action": "green", "probability": 1.0, "reward": np.arange(300) % 2})
+    assert evaluate(decisions).verdict.startswith("This log shows only green")
 
 
 def test_threads_lose_and_mix_nothing():

@@ -82,8 +82,13 @@ class _Adviser:
     def _with_a_gain(self, best: SettingResults, clear: Sequence[SettingResults]) -> Iterator[str]:
         name, lead = self._name(best), self.gains[best].less(self.gains[self.test]).estimate(self.tail)
         test_earns = f"By comparison, {self._the_test} {self._earns(self.test)}."
-        if self.facts["logged_gain"] > max(self.gains[each].value for each in clear):
-            yield "A bandit will not pay here within the period: the log's own choices are forecast to earn more."
+        logged, most_forecast = self.facts["logged_gain"], max(self.gains[each].value for each in clear)
+        if logged >= self.worthwhile / 5 and most_forecast - logged < self.worthwhile:
+            verb = "will" if self._most_gain - logged < self.worthwhile else "may"
+            yield (
+                f"A bandit {verb} not pay here within the period: no learner is forecast to beat the log's own "
+                f"choices by the {self._as_gain(self.worthwhile)} that forecast.worthwhile asks for."
+            )
             yield f"{self._over_the_period}, {name}, starting with no data, {self._earns(best)}."
         elif best not in clear or lead.value <= 0:
             yield "Run an A/B test and ship its winner: no bandit here is forecast to do clearly better."

@@ -130,6 +130,10 @@ class VerdictWriter:
         if not self.board.diagnoses[baseline].matched:
             yield f"This log cannot rank the policies against {called(baseline)}, which it never shows."
             return
+        if len(self.info.actions) == 1 and not self.info.has_pools:
+            only = action_called(self.info.actions[0])
+            yield f"This log shows only {only}, so it cannot tell what any other action would have earned."
+            return
         others, leader = [name for name in selection.contenders if name != baseline], selection.challenger
         beaten = [name for name in others if selection.beats(baseline, name)]
         if others and beaten == others and leader:

@@ -136,7 +136,7 @@ class CrossFitting:
         plays = plays[: max(int(ROWS_READ_AT_OTHER_TRAFFIC / rows_read), 1)]
         there = np.mean([self._play(*play, visits, self.stretch_ends[-1:]).gain_on_all_rows for play in plays])
         real_share = np.clip(gain / on_all_rows.mean(), 0, 1) if on_all_rows.mean() > 0 else 1
-        return float(gain + real_share * (there - on_all_rows[: len(plays)].mean()))
+        return float(gain + real_share * (there - on_all_rows.mean()))
 
     def _play(self, held_out: Ints, seed: int, visits: int, last_days: Ints) -> Run:
         built, rng, size = self.build(visits, seed), stream(seed, "credits"), len(held_out)

@@ -77,7 +77,7 @@ def test_a_logger_that_beats_every_learner_is_not_to_be_replaced():
     arm = 1 * (rng.random(8000) < 0.97)
     frame = pd.DataFrame({"arm": arm, "y": 1 * (rng.random(8000) < 0.1 + 0.3 * arm), "p": np.where(arm, 0.97, 0.03)})
     said = advice(list(forecast(log_of(frame, propensity="p"))), {})
-    assert said.startswith("A bandit will not pay here within the period") and "more than uniform play, so" in said
+    assert "not pay here within the period" in said and "more than uniform play, so" in said
 
 
 @pytest.mark.parametrize("seed", range(3))
