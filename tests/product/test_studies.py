@@ -26,7 +26,7 @@ TINY = {
         *(
             f"cases.{case}.measure.{key}"
             for case in ("truth", "no_effect", "gains")
-            for key in ("days=2", "visits_per_day=200")
+            for key in ("days=2", "visits_per_day=500")
         ),
         "cases.no_effect.measure.learners=[epsilon_greedy_arms]",
         "cases.headlines=false",
