@@ -87,7 +87,7 @@ def test_an_ectr_cell_has_its_half_width_and_a_missing_learner_is_blank():
 def test_no_tracked_summary_rests_on_fewer_than_ten_seeds():
     """The best length for exploring first is computed exactly, and one search is confirmed on 1,000 seeds."""
     settings = [each for name in compose("experiment=all")["studies"] for each in settings_of(name)]
-    assert {each.labels["case"] for each in settings if len(each.seeds) < 10 and not each.tuning} == {
+    assert {each.labels["case"] for each in settings if len(each.seeds) < 10 and not each.is_for_tuning} == {
         "explore_first",
         "search",
     }
