@@ -71,5 +71,6 @@ def test_a_studys_analysis_imports_only_what_a_users_can(script):
     internal = {node.module for node in imports if node.module.startswith("bandit_lab")} - {m.__name__ for m in MODULES}
     assert {name for name in internal if ".experiments." not in name} <= {
         "bandit_lab.ledger.conventions",
+        "bandit_lab.ledger.ectr_table",
         "bandit_lab.analysis.evaluation.page",
     }

@@ -201,7 +201,7 @@ def test_a_refusal_names_the_cause(overrides, message):
         ["experiment=tails", "cases.iid=false", "~algorithm.exp4"],
         ["experiment=bakeoff", "bakeoff.datasets=[glass]", "+cases.main.algorithm.ucb1.alpha=1"],
         ["experiment=ectr", "algorithm.exp4p_greedy={epsilon:0.25}"],
-        ["experiment=linucb_news", "replay.learning=0.5"],
+        ["experiment=linucb_news", "size=large", "replay.learning=0.5"],
     ],
 )
 def test_a_key_that_has_an_effect_somewhere_is_accepted(overrides):
