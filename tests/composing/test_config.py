@@ -82,7 +82,7 @@ def test_a_swap_takes_nothing_from_the_study():
         setting.config.algorithm.parameters["floor"],
         setting.config.horizon,
     ) == (0.05, "mix", 9)
-    assert "visits" not in setting.config.environment.parameters and setting.seeds == range(10**6, 10**6 + 3)
+    assert "visits" not in setting.config.environment.parameters and setting.seeds == range(3_000_000, 3_000_003)
     assert {setting.labels["algorithm"] for setting in settings_of("experiment=bad_ideas", "algorithm=ucb1")} == {
         "ucb1"
     }
@@ -96,7 +96,7 @@ def test_a_setting_typed_by_the_user_beats_the_studys_grid():
 def test_what_is_typed_beats_a_size_and_a_cases_grid():
     stress = settings_of("experiment=stress", "size=quick", "stress.generations=1", "seeds=7")[0]
     assert [stress.config.measure.parameters[key] for key in ("generations", "search_seeds", "seeds")] == [1, 20, 7]
-    assert stress.seeds == range(10**6, 10**6 + 1)
+    assert stress.seeds == range(3_000_000, 3_000_001)
     assert settings_of("experiment=regret", "size=quick", "cases.experts.horizon=30")[0].config.horizon == 30
     settings = settings_of("experiment=regret", "+cases.uci.environment.dataset=glass")
     assert {setting.config.environment.parameters.get("dataset") for setting in settings} == {None, "glass"}
