@@ -1,5 +1,6 @@
 """The eCTR table. Each study of it writes its own rows, and the ledger puts them together."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -44,7 +45,7 @@ def _draw_bucket(rows: pd.DataFrame, bucket: str, ax: Axes) -> None:
     rows = rows[rows["bucket"] == bucket].replace({"algorithm": NAMES})
     plot_forest(rows, ax, "algorithm", "source", "ectr")
     for line, (_, own) in zip(ax.lines, rows.groupby("source", sort=False), strict=True):
-        for y, value, end in zip(line.get_xydata()[:, 1], own["ectr"], own["high"].fillna(own["ectr"]), strict=True):  # type: ignore[index, call-overload]
+        for (value, y), end in zip(np.asarray(line.get_xydata()), own["high"].fillna(own["ectr"]), strict=True):
             ax.annotate(f"{value:.3f}", (end, y), (6, 0), textcoords="offset points", va="center", fontsize=8)
     ax.axvline(1, color="0.4", linewidth=1, linestyle=":")
     ax.margins(x=0.14)

@@ -65,7 +65,8 @@ def draw_world(ax: Axes, setting: SettingResults) -> None:
 
 
 def analyse(results: Results, report: Report) -> None:
-    settings, rows = list(results), []
+    settings = list(results)
+    rows: list[dict] = []
     for setting in settings:
         found, name = winner(setting), "worst_case"
         if setting is not settings[0]:
