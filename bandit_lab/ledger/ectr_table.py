@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from bandit_lab.analysis.plots.forest import plot_forest
 from bandit_lab.analysis.report.page import Report
 from bandit_lab.analysis.results import Results
+from bandit_lab.stats import Estimate
 
 ROWS = "ectr_rows"
 COLUMNS = ["source", "bucket", "algorithm", "ectr", "low", "high"]
@@ -23,6 +24,19 @@ BUCKETS = {"learning": "Learning bucket: while it explores", "deployment": "Depl
 def published_rows() -> pd.DataFrame:
     rows = [(PAPER, bucket, name, ectr, None, None) for bucket, row in PUBLISHED.items() for name, ectr in row.items()]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"low": float, "high": float})
+
+
+def ectr_of(results: Results, algorithm: str, bucket: str) -> Estimate:
+    """A learner that has several settings is represented by its first."""
+    rows = results.select(algorithm=algorithm).ectr()
+    return Estimate(*rows[rows["bucket"] == bucket].iloc[0][["ectr", "low", "high"]])
+
+
+def beside_published(results: Results) -> pd.DataFrame:
+    """The run's eCTR table with a column of the paper's figures, and the learning bucket first."""
+    table = results.ectr().sort_values("bucket", ascending=False, kind="stable")
+    table["published"] = [PUBLISHED[bucket].get(name) for name, bucket in table[["algorithm", "bucket"]].to_numpy()]
+    return table
 
 
 def replayed_rows(results: Results, source: str) -> pd.DataFrame:

@@ -55,15 +55,7 @@ def evaluate(log: Log | str | Mapping[str, Any] | pd.DataFrame, seed: int = 0, *
     if isinstance(log, str | Mapping):
         log = as_component("environment", log).bound("the log")()
     if isinstance(log, pd.DataFrame) and {"action", "probability"} <= set(log):
-        outcome: Any = {"cost": "cost"} if "cost" in log and "reward" not in log else {"reward": "reward"}
-        (column,) = outcome
-        require(
-            not (waiting := log[column].isna().sum() if column in log else 0),
-            f"{waiting:,} of these decisions have no {column} yet. If it is only late, evaluate "
-            f"decisions.dropna(subset={column!r}). If no news means 0, evaluate decisions.fillna({{{column!r}: 0}}).",
-        )
-        pool = "available" if "available" in log else None
-        log = TableLog(log, action="action", propensity="probability", pool=pool, **outcome)
+        log = _log_of_agent(log)
     if not isinstance(log, Log):
         raise BanditError(f"evaluate needs a log, such as a TableLog, and got a {type(log).__name__}.")
     seed = Count(low=0).check("seed", seed)
@@ -78,6 +70,18 @@ def evaluate(log: Log | str | Mapping[str, Any] | pd.DataFrame, seed: int = 0, *
     if options.offset is not None:
         Number(*folded.reward_range).check("offset", options.offset)
     return _score_and_decide(folded, supplied)
+
+
+def _log_of_agent(decisions: pd.DataFrame) -> TableLog:
+    column = "cost" if "cost" in decisions and "reward" not in decisions else "reward"
+    waiting = decisions[column].isna().sum() if column in decisions else 0
+    require(
+        not waiting,
+        f"{waiting:,} of these decisions have no {column} yet. If it is only late, evaluate "
+        f"decisions.dropna(subset={column!r}). If no news means 0, evaluate decisions.fillna({{{column!r}: 0}}).",
+    )
+    roles: Any = {column: column, "pool": "available" if "available" in decisions else None}
+    return TableLog(decisions, action="action", propensity="probability", **roles)
 
 
 def _score_and_decide(log: FoldedLog, supplied: SuppliedPolicies) -> Evaluation:

@@ -8,7 +8,7 @@ import pandas as pd
 from bandit_lab import Report, Results
 from bandit_lab.analysis import SettingResults, ectr_difference, exp4p_guarantee
 from bandit_lab.ledger.conventions import THIS_STUDY, deck
-from bandit_lab.ledger.ectr_table import NAMES, PUBLISHED, replayed_rows, report_rows
+from bandit_lab.ledger.ectr_table import NAMES, PUBLISHED, beside_published, ectr_of, replayed_rows, report_rows
 from bandit_lab.stats import Estimate, mean
 
 OURS = {
@@ -40,20 +40,16 @@ def lead(results: Results, bucket: str, ahead: str, behind: str) -> Estimate:
 
 
 def uniform_lead(results: Results, bucket: str, behind: str) -> Estimate:
-    rows = results.narrowed([headline(results, behind)]).ectr()
-    return Estimate.exact(1).minus(Estimate(*rows[rows["bucket"] == bucket].iloc[0][["ectr", "low", "high"]]))
+    return Estimate.exact(1).minus(ectr_of(results, behind, bucket))
 
 
 def analyse(results: Results, report: Report) -> None:
     first = next(iter(results))
     log = f"{'simulated ' * first.facts['simulated']}{first.labels['environment']}"
-    table = results.ectr()
-    table["published"] = [PUBLISHED[bucket].get(name) for name, bucket in table[["algorithm", "bucket"]].to_numpy()]
+    table = beside_published(results)
     columns = [name for name in ("bucket", "algorithm", "epsilon", "ectr", "low", "high", "published") if name in table]
     caption = f"Ours on {first.facts['horizon']:,} visits of {log}, beside the paper's on Yahoo!'s traffic."
-    report.table(
-        "beside_published", table.sort_values("bucket", ascending=False, kind="stable")[columns], caption, show=True
-    )
+    report.table("beside_published", table[columns], caption, show=True)
 
     source = "our simulator, with its defaults" if first.facts["simulated"] else f"ours, on {log}"
     title = f"Replay of {first.facts['horizon']:,} visits of {log}, {len(first.trials)} seeds"

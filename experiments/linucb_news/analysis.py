@@ -126,8 +126,8 @@ def analyse(results: Results, report: Report) -> None:
     ):
         with report.claim(statement, PAPER, "linucb_news") as claim:
             claim.note = f"The difference in deployed eCTR when {fraction * visits:,.0f} visits learn."
-            if fraction in FRACTIONS:
-                first, second = (PUBLISHED["deployment"][name][FRACTIONS.index(fraction)] for name in (ahead, behind))
+            first, second = (published("deployment", name, fraction) for name in (ahead, behind))
+            if first and second:
                 claim.note += f" The published one is {first - second:.3f}."
             claim.setting = f"{visits:,} visits of {log}, with neither α nor ε tuned"
             claim.above(lead(results, ahead, behind, fraction), 0)

@@ -5,25 +5,19 @@ import functools
 from bandit_lab import Report, Results
 from bandit_lab.analysis import ectr_difference
 from bandit_lab.ledger.conventions import THIS_STUDY
-from bandit_lab.ledger.ectr_table import NAMES, PUBLISHED, replayed_rows, report_rows
+from bandit_lab.ledger.ectr_table import NAMES, PUBLISHED, beside_published, ectr_of, replayed_rows, report_rows
 from bandit_lab.stats import Estimate
 
 CREDIT = "The Upworthy Research Archive (Matias, Munger, Aubin Le Quere and Ebersole, 2021; CC BY 4.0)"
 
 
-def ectr_of(results: Results, algorithm: str, bucket: str) -> Estimate:
-    rows = results.select(algorithm=algorithm).ectr()
-    return Estimate(*rows[rows["bucket"] == bucket].iloc[0][["ectr", "low", "high"]])
-
-
 def analyse(results: Results, report: Report) -> None:
-    facts, table = results.first.facts, results.ectr().sort_values("bucket", ascending=False, kind="stable")
+    facts, table = results.first.facts, beside_published(results)
     report.text(
         f"{CREDIT} has no context and no order in time. Each of its {facts['parts']:,} tests gets a new learner, which "
         f"is taught about {results.first.trials['rounds'].mean() / facts['parts']:,.0f} impressions. So this table "
         "cannot show what personalising earns, or what happens as an article fades."
     )
-    table["published"] = [PUBLISHED[bucket].get(name) for name, bucket in table[["algorithm", "bucket"]].to_numpy()]
     caption = (
         f"eCTR, the click rate over uniform play's, on {facts['horizon']:,} real impressions. The 95% intervals "
         "carry the noise of the log and of the seeds."

@@ -49,6 +49,7 @@ class _Adviser:
         # Where uniform play's mean is no yardstick, the spread of the rewards stands in for it.
         size = uniform_size(self.facts)
         self.worthwhile = self.period.worthwhile * (self.facts["reward_sd"] if math.isnan(size) else size)
+        self.noticeable = self.worthwhile / 5
 
     def sentences(self) -> Iterator[str]:
         clear = [each for each in self.gains if self.gains[each].estimate(self.tail).low > 0]
@@ -73,7 +74,7 @@ class _Adviser:
 
     def _beside_the_logger(self) -> Iterator[str]:
         """Uniform play is not what a site with an uneven split does now."""
-        if abs(logged := self.facts["logged_gain"]) >= self.worthwhile / 5:
+        if abs(logged := self.facts["logged_gain"]) >= self.noticeable:
             yield (
                 f"The log's own choices earned {self._as_gain(abs(logged))} {'more' if logged > 0 else 'less'} than "
                 "uniform play, so allow for that if they are what you would otherwise go on with."
@@ -83,7 +84,7 @@ class _Adviser:
         name, lead = self._name(best), self.gains[best].less(self.gains[self.test]).estimate(self.tail)
         test_earns = f"By comparison, {self._the_test} {self._earns(self.test)}."
         logged, most_forecast = self.facts["logged_gain"], max(self.gains[each].value for each in clear)
-        if logged >= self.worthwhile / 5 and most_forecast - logged < self.worthwhile:
+        if logged >= self.noticeable and most_forecast - logged < self.worthwhile:
             verb = "will" if self._most_gain - logged < self.worthwhile else "may"
             yield (
                 f"A bandit {verb} not pay here within the period: no learner is forecast to beat the log's own "
