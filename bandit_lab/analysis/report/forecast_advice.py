@@ -93,7 +93,7 @@ class _Adviser:
             yield f"{self._over_the_period}, {name}, starting with no data, {self._earns(best)}."
         elif best not in clear or lead.value <= 0:
             yield "Run an A/B test and ship its winner: no bandit here is forecast to do clearly better."
-            yield f"{self._over_the_period}, that {self._earns(self.test if self.test in clear else best)}."
+            yield f"{self._over_the_period}, that {self._earns(self.test)}."
             yield f"The best bandit, {name}, {self._earns(best)}."
         elif (most := self._most_gain) < self.worthwhile:
             limit = f"at most {self._as_gain(most)}, {self._short_of_worthwhile}"
