@@ -9,6 +9,7 @@ from bandit_lab.core.arrays import Floats, Ids, Ints
 from bandit_lab.core.limits import UNIT_GROUPS
 from bandit_lab.core.rounds import Rounds
 from bandit_lab.core.wording import joined
+from bandit_lab.logs.swings import DailyMeans
 
 
 class Events(NamedTuple):
@@ -53,9 +54,11 @@ class Findings:
     assumption: str = ""
     """What any verdict assumes, which no test can decide."""
     fading: str = ""
-    """How the best action's lead shrinks over time."""
+    """How the best action's lead shrinks or reverses over time."""
     lead_has_vanished: bool = False
     """Whether the later rows show no clear lead, so that no winner can be named."""
+    lead_reverses: bool = False
+    """Whether a rival was clearly ahead of the best action at first."""
     lead_by_period: Sequence[Sequence[Any]] = ()
     """With fading, each period's first moment, and the lead within it with the ends of its interval."""
 
@@ -96,6 +99,8 @@ class LogInfo:
     notes: tuple[str, ...] = ()
     """Caveats for the user, in plain words."""
     findings: Findings = Findings()
+    daily_means: Sequence[DailyMeans] = ()
+    """Of the reward and of each further metric, if the log has days."""
     reward_name: str = "reward"
     reward_note: str = ""
     """A sentence that goes with every answer, if the rewards are not the numbers in the file."""
@@ -124,6 +129,9 @@ class LogInfo:
     """The share of the replayed rounds that a learner is told to expect."""
     recorded_policies: tuple[str, ...] = ()
     """Kept columns that hold the actions of a policy to evaluate."""
+
+    def by_day(self, outcome: int = 0) -> DailyMeans:
+        return self.daily_means[outcome] if self.daily_means else DailyMeans()
 
     @property
     def has_pools(self) -> bool:

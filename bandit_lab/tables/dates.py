@@ -97,8 +97,8 @@ def _pattern_of_clock(clock: str) -> str:
     return clock.replace("%H", "%I") if "%p" in clock else clock
 
 
-def likely_seconds(values: pa.Array) -> Floats | None:
-    """Texts as seconds since 1970, if they look like dates. One like 0000-00-00 gives NaN.
+def likely_dates(values: pa.Array) -> tuple[Floats, str | None] | None:
+    """Texts as seconds since 1970, and their `strptime` pattern, if they look like dates. 0000-00-00 gives NaN.
 
     For a column that the user has not declared as the time, so nothing is asked. If the day and the month could be
     swapped, we take the order in which the dates lie closer together.
@@ -108,13 +108,14 @@ def likely_seconds(values: pa.Array) -> Floats | None:
         return None
     ending_in_the_year = pc.extract_regex(peeked, _YEAR_LAST).drop_null()
     patterns = _patterns(ending_in_the_year[0].as_py()) if len(ending_in_the_year) else [pattern_shown_by(values)]
-    readings = []
+    readings: dict[tuple[int, float], tuple[Floats, str | None]] = {}
     for pattern in patterns:
         with contextlib.suppress(BanditError):
-            readings.append(times(values, pattern, None))
-    readings = [each for each in readings if np.isfinite(each).mean() >= _MIN_SHARE_PARSED]
-    readings = [each for each in readings if _look_like_dates(values.filter(np.isnan(each)))]
-    return min(readings, key=lambda each: (np.isnan(each).sum(), np.nanmax(each) - np.nanmin(each)), default=None)
+            seconds = times(values, pattern, None)
+            is_unread = np.isnan(seconds)
+            if 1 - is_unread.mean() >= _MIN_SHARE_PARSED and _look_like_dates(values.filter(is_unread)):
+                readings.setdefault((is_unread.sum(), np.ptp(seconds[~is_unread])), (seconds, pattern))
+    return readings[min(readings)] if readings else None
 
 
 def _look_like_dates(cells: pa.Array) -> bool:

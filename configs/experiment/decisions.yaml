@@ -22,7 +22,7 @@ cases:
                          before_and_after, unstated_ramp_up, lost_rows, not_enrolled, novelty, slow_novelty, whales,
                          pareto_whales, noisy_days, campaign_totals, running_totals, two_corners_said_to_be_uniform,
                          logger_likes_some_postcodes, logger_likes_weekends, store_days, hourly_turns,
-                         visits_driven_away]
+                         visits_driven_away, lucky_days]
   daily_looks:
     measure: {_target_: bandit_lab.experiments.decisions.measure.daily_looks, rows: 7000}
     seeds: 40

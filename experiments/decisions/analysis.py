@@ -56,6 +56,7 @@ TRAPS = {
     "whales": "rare huge orders, lognormal",
     "pareto_whales": "rare huge orders, power law",
     "noisy_days": "daily totals that swing",
+    "lucky_days": "actions with lucky days of their own",
     "running_totals": "running totals",
     "campaign_totals": "revenue totals of 12 campaigns",
 }

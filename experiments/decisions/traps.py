@@ -225,6 +225,12 @@ def noisy_days(rng: Generator, rows: int) -> Scenario:
     return frame, {"count": "shown", "successes": "reward", "reward": None}
 
 
+def lucky_days(rng: Generator, rows: int) -> Scenario:
+    """A row for each visit. Each action has good and bad days of its own, and neither is better in the long run."""
+    day, treated = np.arange(rows) * DAYS // rows, coin(rng, rows)
+    return clicks(rng, treated, rng.gamma(4, 0.1 / 4, (DAYS, 2))[day, 1 * treated], date=dates(day)), {}
+
+
 def running_totals(rng: Generator, rows: int) -> Scenario:
     """Each day's row holds all the days so far, as a dashboard shows them."""
     frame, settings = daily_clicks(rng, rows)

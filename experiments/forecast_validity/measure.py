@@ -88,9 +88,10 @@ def _gains(log: Log, learners: Sequence[str], period: Forecast, seed: int) -> It
     """Each learner's gain as `experiment=forecast` finds it, with the mean reward of uniform play."""
     factories = list(_factories(learners, period).values())
     fitting = ForecastTrial(log, factories[0], period).fitting
+    n_actions = len(fitting.log.info.actions)
     for factory in factories:
-        record = replace(fitting, algorithm=factory).record(seed, traffic_multiples=())
-        yield Gain.of(pd.DataFrame([record]), fitting.n_groups), fitting.uniform_value
+        record = replace(fitting, algorithm=factory).record(seed)
+        yield Gain.of(pd.DataFrame([record]), fitting.n_groups, n_actions), fitting.uniform_value
 
 
 def _ectr_online(site: Site, factory: LearnerFactory, period: Forecast, seeds: Sequence[int]) -> float:

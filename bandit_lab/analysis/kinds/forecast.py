@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, StrMethodFormatter
@@ -15,7 +14,8 @@ from bandit_lab.analysis.results import Results, SettingResults, by_world
 from bandit_lab.analysis.results.names import as_plain_text, name_of, world_names
 from bandit_lab.analysis.style import algorithm_style, escaped, variant_style
 from bandit_lab.core.wording import joined
-from bandit_lab.protocols.forecast.intervals import TRAFFIC_MULTIPLES, mean_of_lists
+from bandit_lab.protocols.forecast.intervals import mean_of_lists
+from bandit_lab.protocols.forecast.traffic import traffic_levels
 from bandit_lab.protocols.forecast.trial import uniform_size
 
 FIGURES, MAX_LOGS_DRAWN = ("forecast", "gain_by_day", "gain_by_traffic"), 4
@@ -58,11 +58,7 @@ class ForecastOutputs(KindOutputs):
         figures = (
             (_draw_totals, "What each learner would add over the period, with 95% intervals.", (6.4, height)),
             (_draw_by_day, "What each learner would have added by the end of each day.", _SIZE),
-            (
-                _draw_by_traffic,
-                "The gain at other levels of traffic. It is rougher than at yours, the dotted line.",
-                _SIZE,
-            ),
+            (_draw_by_traffic, "The gain per visit at other levels of traffic. The dotted line is yours.", _SIZE),
         )
         for name, (draw, caption, size) in zip(FIGURES, figures, strict=True):
             with report.figure(name, caption, 1, len(worlds), size) as axes:
@@ -102,7 +98,7 @@ def _draw_by_day(results: Results, ax: Axes) -> None:
 
 def _draw_by_traffic(results: Results, ax: Axes) -> None:
     period, size = period_of(results.first), uniform_size(results.first.facts)
-    traffic, is_relative = np.multiply(TRAFFIC_MULTIPLES, period.visits_per_day or 0), not math.isnan(size)
+    traffic, is_relative = traffic_levels(period), not math.isnan(size)
     for each in results:
         gains = mean_of_lists(each.trials["gain_by_traffic"])
         ax.plot(traffic, gains / size if is_relative else gains, **_style(each, results))

@@ -66,10 +66,12 @@ class _Adviser:
         else:
             yield from self._with_a_gain(best, clear) if clear else self._without_a_gain(best)
             yield from self._beside_the_logger()
-            if self.facts["has_pools"]:
+            if self.gains[best].swing.standard_error:
+                yield self.facts["on_swings"]
+            if self.facts["has_pools"] and self.gains[best].value < self.gains[self.test].value:
                 yield (
-                    "The actions on offer differ between visits. A learner and the A/B test rank the actions over all "
-                    "visits, which can mislead them, unless a feature says what decides the pool."
+                    "The A/B test compares the actions within their pools, which a learner does only if it is told "
+                    "the pool. To tell it, name that column under `features` too."
                 )
 
     def _beside_the_logger(self) -> Iterator[str]:
@@ -151,7 +153,7 @@ class _Adviser:
 
     @property
     def _most_gain(self) -> float:
-        return max(self.gains[each].estimate().high for each in self.bandits)
+        return max(self.gains[each].estimate().high for each in self.gains)
 
     @property
     def _over_the_period(self) -> str:
@@ -177,11 +179,11 @@ class _Adviser:
         return f"{rounded(gain, gain)} a visit" if math.isnan(share) else percent(share).lstrip("+")
 
     def _earns(self, setting: SettingResults) -> str:
-        """A clause such as "would gain 540 in click over uniform play (95% interval 290 to 790), or +32%"."""
+        """A clause such as "would gain 540 in total clicks over uniform play (95% interval 290 to 790), or +32%"."""
         gain = self.gains[setting].estimate()
         total, share = gain.scaled(self.period.visits), gain.value / uniform_size(self.facts)
         value, low, high = (rounded(each, max(total.high - total.low, abs(total.value) / 100)) for each in total)
         verb, size = ("save", self._as_gain(gain.value)) if self.facts["is_cost"] else ("gain", percent(share))
         relative = "" if math.isnan(share) else f", or {size}"
         interval = f"(95% interval {low} to {high})"
-        return f"would {verb} {value} in {reward_called(setting)} over uniform play {interval}{relative}"
+        return f"would {verb} {value} in total {reward_called(setting)} over uniform play {interval}{relative}"

@@ -3,12 +3,14 @@
 Null hypothesis: the lead d, which is the best action's mean reward less a rival's, is the same early and late.
 Statistic: t = (d_early − d_late) / its standard error, for each rival and a cut after each of the first three quarters
     of the log. The test is one-sided. With n units t has Student's law with n − 4 degrees of freedom, else the normal.
+    A *reversal* is the same test of a rival that clearly leads early and clearly trails late.
 Source: the standard error is Liang and Zeger's (1986) sandwich, which sums the rows' influences within each unit.
-False alarms: about 0.8% at most for each clock, by a union bound over the rivals and the cuts.
+False alarms: about 0.8% at most for each clock, by a union bound over the rivals and the cuts, and fewer for reversals.
 """
 
 import itertools
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ from bandit_lab.core.arrays import Floats, Ints, floats
 from bandit_lab.core.wording import rounded
 from bandit_lab.logs.audit.audited_table import AuditedTable
 from bandit_lab.logs.audit.balance import quantile_bins
-from bandit_lab.logs.audit.sample import Column, Role, Sample, means_by
+from bandit_lab.logs.audit.sample import Column, Role, Sample, combined, means_by
 from bandit_lab.logs.log import Findings
 from bandit_lab.stats import Estimate
 from bandit_lab.stats.estimates import student_margin
@@ -41,7 +43,7 @@ class _Lead(NamedTuple):
     """The variance that follows from the spread of the rewards in the whole log, which a few rows might hide."""
 
 
-class _Fall(NamedTuple):
+class _Change(NamedTuple):
     p_value: float
     rival: int
     last_early_quarter: int
@@ -86,8 +88,7 @@ class _Duel:
 def find_fading(table: AuditedTable) -> Findings | None:
     """The findings by the first clock along which the lead fades, if there is one."""
     sample, units = table.sample, table.units
-    # A feature such as the date of signing up is no clock, and the effect may well vary with it.
-    for clock in (*(each for each in sample.clocks if each.role is not Role.FEATURE), *sample.clocks_among_features):
+    for clock in sample.clocks_of_decisions:
         dated = np.flatnonzero(clock.codes >= 0)
         rows = sample if len(dated) == len(sample) else sample.take(dated)
         if found := _fading_along(rows, rows.column(clock.name), units.codes[dated] if units else None):
@@ -101,30 +102,40 @@ def _fading_along(sample: Sample, clock: Column, units: Ints | None) -> Findings
     if len(actions) < 2:
         return None
     weights = _importance_weights(sample, clock)
+    sample = _without_kinds_of_day(sample, clock, weights)
     leader = max(actions, key=means_by(sample.actions, sample.rewards, weights).__getitem__)
     duels = {rival: _Duel(sample, weights, units, leader, rival) for rival in actions if rival != leader}
-    if not (fall := _clearest_fall(duels, quarters := quantile_bins(clock.codes, 4))):
+    quarters = quantile_bins(clock.codes, 4)
+    falls, rises = _significant_changes(duels, quarters)
+    # A lead that is gone matters more than one that has only shrunk.
+    gone = [each for each in falls if each.late.low <= 0]
+    reversals = [each for each in rises if each.early.high < 0 < each.late.low]
+    if not (change := min(gone or reversals or falls, default=None)):
         return None
-    last_early_moment = clock.label(int(clock.codes[quarters <= fall.last_early_quarter].max()))
+    verb = "reverses" if change in reversals else "fades"
+    last_early_moment = clock.label(int(clock.codes[quarters <= change.last_early_quarter].max()))
     sentence = (
-        f"The lead of {quoted(sample.labels[leader])} over {quoted(sample.labels[fall.rival])} fades: it is "
-        f"{_as_text(fall.early)} per decision up to {clock.name} {last_early_moment}, and {_as_text(fall.late)} "
+        f"The lead of {quoted(sample.labels[leader])} over {quoted(sample.labels[change.rival])} {verb}: it is "
+        f"{_as_text(change.early)} per decision up to {clock.name} {last_early_moment}, and {_as_text(change.late)} "
         "afterwards."
     )
-    if has_vanished := fall.late.low <= 0:
+    if gone:
         sentence += " Run the test for longer, and evaluate its later rows alone."
         if clock.role is Role.NONE:
             sentence += f" If {clock.name!r} is not the time of the decision, name it under `features`."
-    duel, periods = duels[fall.rival], quantile_bins(clock.codes, PERIODS_SHOWN)
+    duel, periods = duels[change.rival], quantile_bins(clock.codes, PERIODS_SHOWN)
     lead_by_period = [
         [clock.label(int(clock.codes[periods == period].min())), *duel.interval(lead)]
         for period in np.unique(periods)
         if (lead := duel.lead(periods[duel.rows] == period))
     ]
-    return Findings(fading=sentence, lead_has_vanished=has_vanished, lead_by_period=lead_by_period)
+    return Findings(
+        fading=sentence, lead_has_vanished=bool(gone), lead_reverses=change in reversals, lead_by_period=lead_by_period
+    )
 
 
-def _clearest_fall(duels: dict[int, _Duel], quarters: Ints) -> _Fall | None:
+def _significant_changes(duels: dict[int, _Duel], quarters: Ints) -> tuple[list[_Change], list[_Change]]:
+    """The falls of the lead, and its rises."""
     falls = []
     for (rival, duel), cut in itertools.product(duels.items(), range(quarters.max())):
         is_early = quarters[duel.rows] <= cut
@@ -132,10 +143,19 @@ def _clearest_fall(duels: dict[int, _Duel], quarters: Ints) -> _Fall | None:
             least_variance = early.least_variance + late.least_variance
             change = _Lead(early.value - late.value, early.influences - late.influences, least_variance)
             p_value = float(scipy.special.stdtr(duel.freedom, -change.value / duel.standard_error(change)))
-            falls.append(_Fall(p_value, rival, cut, duel.interval(early), duel.interval(late)))
-    significant = (fall for fall in falls if fall.p_value < FALSE_ALARM / len(falls))
-    # A lead that is gone matters more than one that has only shrunk.
-    return min(significant, key=lambda fall: (fall.late.low > 0, fall.p_value), default=None)
+            falls.append(_Change(p_value, rival, cut, duel.interval(early), duel.interval(late)))
+    rises, level = [each._replace(p_value=1 - each.p_value) for each in falls], FALSE_ALARM / max(len(falls), 1)
+    return [each for each in falls if each.p_value < level], [each for each in rises if each.p_value < level]
+
+
+def _without_kinds_of_day(sample: Sample, clock: Column, weights: Floats) -> Sample:
+    """Take out of the rewards what a feature such as the weekend explains, which could pass for a fade."""
+    days = np.unique(clock.days, return_inverse=True)[1]
+    if not (strata := sample.strata_of_days(days)).any():
+        return sample
+    cells = combined([strata[days], sample.actions])
+    of_cell, of_action = (means_by(groups, sample.rewards, weights)[groups] for groups in (cells, sample.actions))
+    return replace(sample, rewards=sample.rewards - of_cell + of_action)
 
 
 def _importance_weights(sample: Sample, clock: Column) -> Floats:

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bandit_lab.core.arrays import Floats, Ints, floats, ints
+from bandit_lab.logs.swings import LEAST_FREEDOM
 from bandit_lab.tables.cells.values import is_missing, keys, numbers
-from bandit_lab.tables.dates import SECONDS_A_DAY, as_seconds, calendar_cycles, hour_of_day, likely_seconds
+from bandit_lab.tables.dates import SECONDS_A_DAY, as_seconds, calendar_cycles, hour_of_day, likely_dates
 from bandit_lab.tables.names import column_key
 
 _COUNTER_OF_TIME = re.compile(r"(test|experiment|event|log)?(date|day|week|month|timestamp|ts|dt)(number|index)?")
@@ -43,16 +44,19 @@ class Column:
     codes: Ints
     """Each row's place among the values, or -1 for a blank. Numbers and dates are in order."""
     values: pa.Array
+    numbers: Floats
+    """Each value as a number, if the values are numbers or dates."""
     is_numeric: bool = False
     seconds: Floats | None = None
     """For dates, each value in seconds since 1970."""
     is_date: bool = False
+    time_format: str | None = None
 
     @classmethod
     def of(cls, name: str, role: Role, cells: pa.Array, decimal_comma: bool | None = None) -> Self:
         is_number_typed = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
         coded = (cells if is_number_typed else keys(cells)).dictionary_encode("encode")
-        values, is_date = coded.dictionary, False
+        values, is_date, time_format = coded.dictionary, False, None
         if is_number_typed:
             sizes = floats(values.cast(pa.float64(), safe=False))
             is_blank, is_numeric = np.isnan(sizes), True
@@ -60,8 +64,8 @@ class Column:
             is_blank = is_missing(pc.utf8_lower(values))
             filled = values.filter(~is_blank)
             sizes, is_numeric = np.zeros(len(values)), False
-            if (seconds := likely_seconds(filled)) is not None:
-                sizes[~is_blank], is_date = seconds, True
+            if dates := likely_dates(filled):
+                (sizes[~is_blank], time_format), is_date = dates, True
                 is_blank = is_blank | np.isnan(sizes)
             elif not numbers(filled[:_VALUES_PEEKED], decimal_comma)[1].any():
                 parsed, unreadable = numbers(values, decimal_comma)
@@ -72,8 +76,8 @@ class Column:
         places = np.full(len(values), -1)
         places[order] = np.arange(len(order))
         seconds = as_seconds(sizes[order]) if is_date or _NAME_OF_A_MOMENT.fullmatch(column_key(name)) else None
-        codes = places[ints(coded.indices)]
-        return cls(name, role, codes, values.take(order), is_numeric, seconds, is_date or seconds is not None)
+        codes, is_date = places[ints(coded.indices)], is_date or seconds is not None
+        return cls(name, role, codes, values.take(order), sizes[order], is_numeric, seconds, is_date, time_format)
 
     @property
     def is_clock(self) -> bool:
@@ -169,6 +173,24 @@ class Sample:
             return is_named_so or (len(clock.values) > 2 and bool((np.diff(clock.codes) >= 0).all()))
 
         return [each for each in self.with_role(Role.FEATURE) if each.is_clock and is_the_decisions(each)]
+
+    @property
+    def clocks_of_decisions(self) -> list[Column]:
+        """The clocks, less any feature such as the date of signing up, with which the effect may well vary."""
+        return [*(each for each in self.clocks if each.role is not Role.FEATURE), *self.clocks_among_features]
+
+    def strata_of_days(self, days: Ints) -> Ints:
+        """Group the days by each feature that holds for a whole day, such as a weekend, while enough can be compared.
+
+        `days` numbers each row's day from 0, with no gaps. The result has a code for each day.
+        """
+        first_rows, strata = np.unique(days, return_index=True)[1], np.zeros(days.max() + 1, np.int64)
+        for feature in self.with_role(Role.FEATURE):
+            if not feature.is_clock and np.array_equal(feature.codes, feature.codes[first_rows][days]):
+                sizes = np.bincount(finer := combined([strata, feature.codes[first_rows]]))
+                if (sizes - 1).sum() > LEAST_FREEDOM:
+                    strata = finer
+        return strata
 
     @property
     def n_actions(self) -> int:

@@ -5,6 +5,7 @@ The second makes the event batches. Sorting by time, or keeping only each unit's
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from bandit_lab.logs.audit.units import find_units
 from bandit_lab.logs.batches import KEPT, sorted_on_disk, with_features
 from bandit_lab.logs.cache import LOG_CHANGED, Conversion
 from bandit_lab.logs.log import range_holding
+from bandit_lab.logs.table.daily_totals import DailyTotals
 from bandit_lab.logs.table.parsing import BlockParser, ParsedRows
 from bandit_lab.logs.table.roles import Roles, RowFilter
 from bandit_lab.logs.table.sampler import Sampler, audited_columns
@@ -108,7 +110,8 @@ class TableReader:
         is_used = np.broadcast_to(True, extent.rows)
         if units and units.first_exposure_only:
             is_used = self._first_exposures(units)
-        batches = self._batches(actions, encoder, units, is_used)
+        days = DailyTotals.for_sample(sample)
+        batches = self._batches(actions, encoder, units, days, is_used)
         if log.shuffle or not extent.in_order:
             keys = stream(0, "shuffle").random(extent.rows) if log.shuffle else self._times()
             size = _BLOCKS_SORTED_AT_ONCE * block_size(len(encoder.names))
@@ -116,7 +119,8 @@ class TableReader:
         skipped = bad.count + only.left_out + extent.rows - int(np.count_nonzero(is_used))
         info = self._info(extent, sample, units) | {"skipped": skipped}
         audited = self._audited(sample, units)
-        return Conversion(batches, actions, encoder.names, notes, info, action_features, encoder, audited)
+        conversion = Conversion(batches, actions, encoder.names, notes, info, action_features, encoder, audited)
+        return replace(conversion, daily_means=days.means) if days else conversion
 
     def _info(self, extent: _Extent, sample: Sample, units: Units | None) -> dict[str, Any]:
         """The fields of `LogInfo` that only the reader knows."""
@@ -191,10 +195,15 @@ class TableReader:
         return (block for rows in blocks if len((block := BlockParser(rows, self.roles, bad).valid_rows()).rows))
 
     def _batches(
-        self, actions: Sequence[str], encoder: Encoder, units: Units | None, is_used: np.ndarray
+        self,
+        actions: Sequence[str],
+        encoder: Encoder,
+        units: Units | None,
+        days: DailyTotals | None,
+        is_used: np.ndarray,
     ) -> Iterator[pa.RecordBatch]:
         step, read = block_size(len(encoder.names)), 0
-        for block in self._parsed_rows(as_names(units and units.column)):
+        for block in self._parsed_rows([*as_names(units and units.column), *as_names(days and days.clock.name)]):
             used = is_used[read : (read := read + len(block.rows))]
             require(len(used) == len(block.rows), LOG_CHANGED)
             if not used.any():
@@ -202,6 +211,8 @@ class TableReader:
             block = block if used.all() else block.take(np.flatnonzero(used))
             rows = block.rows
             batch = block.as_event_batch(self.roles, actions, None if units is None else units.hashes(rows))
+            if days:
+                days.add(block, batch)
             for name in self.keep:
                 texts, at = distinct(rows.column(name))
                 batch = batch.append_column(KEPT + name, pa.array(texts, pa.string()).take(at))

@@ -87,5 +87,5 @@ class Sampler:
         cells = pa.concat_arrays(pieces if len({piece.type for piece in pieces}) == 1 else list(map(text, pieces)))
         if name == self.roles.time and times is not None:
             moments, first, codes = np.unique(times, return_index=True, return_inverse=True)
-            return Column(name, Role.TIME, codes, cells.take(first), seconds=as_seconds(moments), is_date=True)
+            return Column(name, Role.TIME, codes, cells.take(first), moments, seconds=as_seconds(moments), is_date=True)
         return Column.of(name, self.columns[name], cells, blocks[0].rows.spelling_of(name).decimal_comma)

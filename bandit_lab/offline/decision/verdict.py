@@ -29,7 +29,8 @@ class VerdictWriter:
     def text(self, segments: Sequence[SegmentGain], sizes: SampleSizes | None) -> str:
         choice, findings = self.selection.recommended, self.info.findings
         sentences = [*(self._without_a_winner(sizes) if choice is None else self._recommendation(choice, segments))]
-        sentences += [findings.fading, findings.assumption, *self._on_propensities(), self.info.reward_note]
+        sentences += [findings.fading, self._on_swings(choice or self.selection.challenger)]
+        sentences += [findings.assumption, *self._on_propensities(), self.info.reward_note]
         return " ".join(filter(None, sentences))
 
     def caveats(self) -> Iterator[str]:
@@ -160,6 +161,11 @@ class VerdictWriter:
             share = self.board.lifts(name, self.baseline, outcome=at).relative(name, self.baseline, lift).value
             changes.append(f"{outcome.name} {change}" + (f" ({percent(share)})" if math.isfinite(share) else ""))
         return f"Against {called(self.baseline)}, {joined(changes)}." if changes else ""
+
+    def _on_swings(self, name: str | None) -> str:
+        if name and (lifts := self.board.lifts(name, self.baseline)).swing(name, self.baseline).standard_error:
+            return lifts.days.explanation
+        return ""
 
     def _on_propensities(self) -> Iterator[str]:
         if self.board.compared_by_period:

@@ -17,6 +17,7 @@ from scipy.special import chdtrc
 
 from bandit_lab.compiler import jit
 from bandit_lab.core.arrays import Floats, Ints, floats, ints
+from bandit_lab.logs.swings import DailyMeans
 from bandit_lab.offline.batch import LoggedBatch
 
 EXTRA_COMPARISONS = 3
@@ -150,6 +151,12 @@ class WithinPeriods:
         inverse = floats(np.linalg.pinv(cells.products(), rtol=1e-10))
         own, pooled = (inverse @ cells.products(each) @ inverse for each in (cells.variances, cells.pooled_variances))
         return Effects(inverse @ cells.scores, own, pooled, inverse)
+
+    def periods_as_days(self) -> DailyMeans:
+        """For a log without dates. A bandit that is updated nightly has a period for each day."""
+        cells = self.cells
+        arrays = np.zeros(len(cells.sizes)), cells.sizes, cells.residuals, cells.variances / cells.sizes.clip(1)
+        return DailyMeans("the logger's periods", *(each.tolist() for each in arrays))
 
     def effects_differ(self) -> bool:
         """Cochran's Q test, between the periods that favour different actions, and between stretches of time."""

@@ -17,16 +17,13 @@ from bandit_lab.stats import Estimate
 @dataclass(frozen=True)
 class PeriodLifts(Lifts):
     effects: Effects
-    mixtures: Floats
-    """For each of `names`, the share of the traffic that it gives each action."""
     logged_value: float
 
     def value(self, name: str) -> float:
         return self.logged_value + float(self._contrast(name, LOGGED) @ self.effects.values)
 
-    def lift(self, name: str, baseline: str, confidence: float | None = None) -> Estimate:
-        """The interval is padded by half of what one more large reward would add, as `Lifts.lift`'s is."""
-        method, level = self.options.interval_method_and_level(self.paired.decisions, confidence)
+    def _lift_on_the_logged_days(self, name: str, baseline: str, method: str, level: float) -> Estimate:
+        """The interval is padded by half of what one more large reward would add, as that of `Lifts` is."""
         contrast, value = self._contrast(name, baseline), self.value(name) - self.value(baseline)
         error_rate = 1 / (1 / (1 - level) + EXTRA_COMPARISONS / (1 - self.options.confidence))
         covariances = self.effects.covariance, self.effects.pooled_covariance
@@ -43,9 +40,6 @@ class PeriodLifts(Lifts):
         if abs(self.value(baseline)) < 2 * self.standard_error(baseline, LOGGED):
             return Estimate(math.nan, math.nan, math.nan)
         return super().relative(name, baseline, lift)
-
-    def _contrast(self, name: str, other: str) -> Floats:
-        return self.mixtures[self._at[name]] - self.mixtures[self._at[other]]
 
     @cached_property
     def _covariance(self) -> Floats:

@@ -8,6 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from bandit_lab.core.arrays import summed_by
+from bandit_lab.logs.log import LogInfo
 from bandit_lab.offline.batch import LoggedBatch, details_of
 from bandit_lab.offline.estimators.formulas import PolicyEstimates
 from bandit_lab.offline.estimators.intervals import Interval
@@ -42,7 +44,7 @@ class Scoreboard:
         self.outcomes = list(outcome_scales(log))
         on_all_rows = [name for name in candidates.names if name not in self._held_out]
         self._on_all_rows, self._on_held_out = (
-            [_OutcomeSums(outcome, names, info.units_keep_their_action) for outcome in self.outcomes]
+            [_OutcomeSums(outcome, at, names, info) for at, outcome in enumerate(self.outcomes)]
             for names in (on_all_rows, candidates.names)
         )
         self.totals = ActionTotals(len(info.actions), len(info.metrics))
@@ -98,7 +100,13 @@ class Scoreboard:
         k = len(sums.shown)
         mixtures = np.vstack([sums.shown / sums.shown.sum(), np.full(k, 1 / k), np.eye(k)])
         same = (lifts.paired, lifts.diagnoses, lifts.predicted, lifts.options, lifts.unseen)
-        return PeriodLifts(lifts.outcome, self.compared_by_period, *same, sums.effects(), mixtures, lifts.value(LOGGED))
+        own = (
+            mixtures,
+            lifts.days if lifts.days.clock else sums.periods_as_days(),
+            sums.effects(),
+            lifts.value(LOGGED),
+        )
+        return PeriodLifts(lifts.outcome, self.compared_by_period, *same, *own)
 
     def _add(self, batch: LoggedBatch, choices: dict[str, Choices]) -> None:
         self.totals.add(batch)
@@ -146,8 +154,11 @@ class Scoreboard:
 class _OutcomeSums:
     """The running sums from which `Lifts` compares some candidates in one outcome."""
 
-    def __init__(self, outcome: OutcomeScale, names: Sequence[str], units_keep_their_action: bool) -> None:
-        self.outcome, self.names, self.units_keep_their_action = outcome, names, units_keep_their_action
+    def __init__(self, outcome: OutcomeScale, number: int, names: Sequence[str], info: LogInfo) -> None:
+        self.outcome, self.names, self.units_keep_their_action = outcome, names, info.units_keep_their_action
+        self.days = info.by_day(number)
+        self.traffic = np.zeros((len(names), len(info.actions) if info.daily_means else 0))
+        """What each candidate gives each action. Only a log with days has a use for it."""
         self.paired, self.unseen = PairedScores(len(names)), np.zeros(len(names))
         self.predicted = Interval(math.inf, -math.inf)
 
@@ -157,8 +168,11 @@ class _OutcomeSums:
         scores, importance = np.array([terms[name].scores[rows] for name in self.names]), None
         if not scores.size:
             return
-        if self.units_keep_their_action or self.outcome.unseen is not None:
+        if self.units_keep_their_action or self.outcome.unseen is not None or self.traffic.size:
             importance = np.array([terms[name].residual_weights[rows] for name in self.names])
+            if self.traffic.size:
+                given = (importance * batch.weights[rows]).T
+                self.traffic += summed_by(batch.actions[rows], given, self.traffic.shape[1]).T
             if self.outcome.unseen is not None:
                 self.unseen += importance @ (batch.weights * self.outcome.unseen[batch.actions])[rows]
         importance = importance if self.units_keep_their_action else None
@@ -167,4 +181,7 @@ class _OutcomeSums:
 
     def lifts(self, diagnoses: Mapping[str, Diagnosis], options: EvaluationOptions) -> Lifts:
         unseen = dict(zip(self.names, (self.unseen / (self.paired.weight or 1)).tolist(), strict=True))
-        return Lifts(self.outcome, self.names, self.paired, diagnoses, self.predicted, options, unseen)
+        mixtures = self.traffic / self.traffic.sum(axis=1, keepdims=True).clip(1e-300)
+        return Lifts(
+            self.outcome, self.names, self.paired, diagnoses, self.predicted, options, unseen, mixtures, self.days
+        )

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from bandit_lab.offline.sampled_log import SampledLog
 from bandit_lab.offline.scoring.outcomes import unseen_revenue
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory
 from bandit_lab.protocols.forecast.ab_test import is_ab_test
-from bandit_lab.protocols.forecast.intervals import GROUPS, TRAFFIC_MULTIPLES
+from bandit_lab.protocols.forecast.intervals import GROUPS
 from bandit_lab.protocols.forecast.loop import Rows, Scoring, Teaching, Waiting, play_stretch
 from bandit_lab.protocols.forecast.requirements import FOLDS, rows_due
 from bandit_lab.protocols.posing import problem_of_log, with_reward_scale
@@ -35,8 +35,8 @@ ROWS_IN_SAMPLE = 500_000
 """The most teaching rows that the runs of one split score too."""
 ENOUGH_TO_TEACH = 100_000
 """A run takes so many teaching rows, or twice what it will read, if the other folds have that many."""
-ROWS_READ_AT_OTHER_TRAFFIC = 10_000_000
-"""The other levels of traffic only draw a curve, so each gets as many runs as read about this many rows."""
+SCORES_FOR_A_MEAN = 2_000_000
+"""Where only the period's mean gain is wanted, it is cut into as many stretches as give about this many scores."""
 
 
 class Run(NamedTuple):
@@ -49,7 +49,6 @@ class Run(NamedTuple):
     """What each stretch adds to the mean of `gains`."""
     gain_in_sample: float
     """The gain on rows that taught the learner, which errs high."""
-    gain_on_all_rows: float
     reuse: float
     """How often the row behind a typical visit was taught in all."""
 
@@ -66,35 +65,41 @@ class CrossFitting:
         problem = problem_of_log(self.log.info, visits, seed, lambda: contexts[:SAMPLED_CONTEXTS].copy())
         return self.algorithm.build(with_reward_scale(problem, self.log.scale))
 
-    def record(self, seed: int, traffic_multiples: Sequence[float] = TRAFFIC_MULTIPLES) -> Record:
+    def record(self, seed: int) -> Record:
         """The learner's gain per visit in the log's own units, with all that its interval needs."""
-        log, unit, folds = self.log, self.log.scale.unit, list(self._folds(seed))
-        plays = list(
-            zip(folds, stream(seed, "runs of a forecast").integers(2**31, size=len(folds)).tolist(), strict=True)
-        )
+        log, unit = self.log, self.log.scale.unit
         gains, leverages = np.zeros((2, log.size))
         by_stretch, by_run, splits = np.zeros(len(self.stretch_ends)), [], self._n_splits
-        for held_out, run_seed in plays:
-            run = self._play(held_out, run_seed, self.forecast.visits, self.stretch_ends)
+        for held_out, run_seed in self._plays(seed):
+            run = self._play(held_out, run_seed, self.stretch_ends, self._rows_in_sample)
             gains[held_out] += run.gains / splits
             leverages[held_out] += run.leverages / splits
             by_stretch += run.gain_by_stretch * len(held_out) / (splits * log.size)
-            by_run.append((run.gains.mean(), run.gain_in_sample, run.gain_on_all_rows, run.reuse))
-        held_out_gains, in_sample, on_all_rows, reuse = floats(by_run).T
+            by_run.append((run.gains.mean(), run.gain_in_sample, run.reuse))
+        held_out_gains, in_sample, reuse = floats(by_run).T
         gain, residuals = gains.mean(), self._rows.rewards - self._action_means(slice(None))[self._rows.actions]
-        by_traffic = [self._gain_at(multiple, plays, gain, on_all_rows) for multiple in traffic_multiples]
+        errors = unit * self._by_group(gains - gain * self._rows.sampling_weights) / log.size
+        swing = log.info.by_day().swing(log.sum_by_action(leverages) / log.size, float(errors @ errors))
         return {
             "gain": unit * gain,
             "gain_in_sample": unit * in_sample.mean(),
             "reuse": reuse.mean(),
             "pooled_variance": unit**2 * residuals.var() * (leverages @ leverages) / log.size**2,
-            "variance_of_runs": unit**2 * held_out_gains.var(ddof=1) / len(plays),
-            "runs": len(plays),
+            "variance_of_runs": unit**2 * held_out_gains.var(ddof=1) / len(by_run),
+            "runs": len(by_run),
+            "swing": swing.standard_error,
+            "swing_freedom": swing.freedom,
             "unseen_gain": self._unseen_gain(leverages),
-            "errors": _as_json(unit * self._by_group(gains - gain * self._rows.sampling_weights) / log.size),
-            "gain_by_stretch": _as_json(unit * by_stretch),
-            "gain_by_traffic": _as_json(unit * floats(by_traffic)),
+            "errors": json.dumps(errors.tolist()),
+            "gain_by_stretch": json.dumps((unit * by_stretch).tolist()),
         }
+
+    def mean_gain(self, seed: int) -> float:
+        """The `gain` of `record` alone, which takes far fewer scores."""
+        scores_of_a_stretch = self._n_splits * self.log.size
+        ends = np.arange(1, np.clip(SCORES_FOR_A_MEAN // scores_of_a_stretch, 2, MAX_STRETCHES) + 1)
+        total = sum(self._play(*play, ends, rows_in_sample=0).gains.sum() for play in self._plays(seed))
+        return float(self.log.scale.unit * total / scores_of_a_stretch)
 
     @property
     def uniform_value(self) -> float:
@@ -122,28 +127,18 @@ class CrossFitting:
     def n_groups(self) -> int:
         return int(np.count_nonzero(self._by_group(np.ones(self.log.size))))
 
-    def _gain_at(self, multiple: float, plays: list[tuple[Ints, int]], gain: float, on_all_rows: Floats) -> float:
-        """The gain at a `multiple` of the traffic, given the `gain` at the site's own and each run's on all rows.
+    def _plays(self, seed: int) -> Iterator[tuple[Ints, int]]:
+        """Each run's held-out rows and seed."""
+        seeds = stream(seed, "runs of a forecast").integers(2**31, size=self._n_splits * self._n_folds)
+        return zip(self._folds(seed), seeds.tolist(), strict=True)
 
-        Held-out scores alone would draw a jagged curve. Scores on all rows are smooth but too high, by about the same
-        factor at any traffic, so the change in them is scaled down by the factor that the site's own traffic shows.
-        """
-        if multiple == 1:
-            return gain
-        visits = max(round(multiple * self.forecast.visits), 1)
-        rows_read = self.log.size / self._n_folds + self._rows_in_sample + visits
-        rows_read += min(visits * self._rows_per_visit, 10 * self.log.size)
-        plays = plays[: max(int(ROWS_READ_AT_OTHER_TRAFFIC / rows_read), 1)]
-        there = np.mean([self._play(*play, visits, self.stretch_ends[-1:]).gain_on_all_rows for play in plays])
-        real_share = np.clip(gain / on_all_rows.mean(), 0, 1) if on_all_rows.mean() > 0 else 1
-        return float(gain + real_share * (there - on_all_rows.mean()))
-
-    def _play(self, held_out: Ints, seed: int, visits: int, last_days: Ints) -> Run:
+    def _play(self, held_out: Ints, seed: int, stretch_ends: Ints, rows_in_sample: int) -> Run:
+        visits = self.forecast.visits
         built, rng, size = self.build(visits, seed), stream(seed, "credits"), len(held_out)
         teaching = self._teaching(held_out, visits, rng)
-        in_sample, means = teaching.rows[: self._rows_in_sample], self._action_means(teaching.rows)
+        in_sample, means = teaching.rows[:rows_in_sample], self._action_means(teaching.rows)
         workspace = Workspace.start(built.learner, len(means), learners_stream(seed, "forecast learner"))
-        ends = np.append(0, last_days / last_days[-1])
+        ends = np.append(0, stretch_ends / stretch_ends[-1])
 
         def stretches() -> Iterator[tuple[float, Floats]]:
             """Yield each stretch's share of the period, and its scores. Each row in sample is in just one stretch."""
@@ -163,9 +158,8 @@ class CrossFitting:
             total_in_sample += scores[0, size:].sum()
         self.algorithm.require_policies_are_used(built, has_played=True)
         (gains, leverages), uses = held_out_scores, np.floor(teaching.credits)
-        on_all_rows = (gains.sum() + total_in_sample) / (size + len(in_sample))
         reuse = max(uses @ uses / max(uses.sum(), 1), 1)
-        return Run(gains, leverages, floats(by_stretch), total_in_sample / len(in_sample), on_all_rows, reuse)
+        return Run(gains, leverages, floats(by_stretch), total_in_sample / max(len(in_sample), 1), reuse)
 
     def _teaching(self, held_out: Ints, visits: int, rng: np.random.Generator) -> Teaching:
         wanted = max(ENOUGH_TO_TEACH, round(2 * visits * self._rows_per_visit)) + len(held_out)
@@ -250,7 +244,3 @@ class CrossFitting:
 def _interleaved(first: int, second: int) -> Ints:
     """An order for a list of two parts with these sizes, in which each part is spread evenly from end to end."""
     return np.argsort(np.concatenate([(np.arange(size) + 0.5) / size for size in (first, second)]), kind="stable")
-
-
-def _as_json(numbers: Floats) -> str:
-    return json.dumps(numbers.tolist())

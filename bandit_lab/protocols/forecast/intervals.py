@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from bandit_lab.core.arrays import Floats
+from bandit_lab.logs.swings import Swing
 from bandit_lab.stats.estimates import TAIL, Estimate, student_margin
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 GROUPS = 256
 """The rows are dealt into this many independent groups, whose sums give the standard error."""
-TRAFFIC_MULTIPLES = (1 / 16, 1 / 4, 1, 4)
 FOLDS_SHARE_NOISE = 2
 """Each row scores one fold's learner and teaches the others. With nothing to learn, that doubles the variance."""
 
@@ -35,17 +35,20 @@ class Gain(NamedTuple):
     """The variance that follows from the spread of all the rewards, which an action with few clicks might hide."""
     variance_of_runs: float
     unseen: float
+    swing: Swing
+    n_actions: int
     n_groups: int
     n_runs: int
 
     @classmethod
-    def of(cls, trials: "pd.DataFrame", n_groups: int) -> Self:
+    def of(cls, trials: "pd.DataFrame", n_groups: int, n_actions: int) -> Self:
         value, in_sample, reuse, pooled, of_runs, unseen = (
             float(trials[name].mean())
             for name in ("gain", "gain_in_sample", "reuse", "pooled_variance", "variance_of_runs", "unseen_gain")
         )
         errors, n_runs = mean_of_lists(trials["errors"]), int(trials["runs"].sum())
-        return cls(value, in_sample, reuse, errors, pooled, of_runs / len(trials), unseen, n_groups, n_runs)
+        swing, of_runs = Swing(trials["swing"].mean(), trials["swing_freedom"].min()), of_runs / len(trials)
+        return cls(value, in_sample, reuse, errors, pooled, of_runs, unseen, swing, n_actions, n_groups, n_runs)
 
     @property
     def variance_of_log(self) -> float:
@@ -53,9 +56,15 @@ class Gain(NamedTuple):
         return FOLDS_SHARE_NOISE * max(of_rows, self.pooled_variance)
 
     def margin(self, tail: float = TAIL) -> float:
-        """Each source of noise has its own degrees of freedom, since there may be as few as five runs."""
-        sources = ((self.variance_of_log, self.n_groups), (self.variance_of_runs, self.n_runs))
-        return math.hypot(*(student_margin(math.sqrt(variance), count - 1, tail) for variance, count in sources))
+        """Each source of noise has its own degrees of freedom, since there may be as few as five runs.
+
+        Held-out rows share their days with the teaching rows. So a learner is paid for finding whichever action had the
+        luckiest days, and the margin between days takes Bonferroni's rule over the actions.
+        """
+        of_rows = student_margin(math.sqrt(self.variance_of_log), self.n_groups - 1, tail)
+        of_days = student_margin(*self.swing, 2 * tail / self.n_actions)
+        of_runs = student_margin(math.sqrt(self.variance_of_runs), self.n_runs - 1, tail)
+        return math.hypot(max(of_rows, of_days), of_runs)
 
     def estimate(self, tail: float = TAIL) -> Estimate:
         """Repeating each row c times lowers the ratio of signal to noise by √c, and the gain by at most about as much.
@@ -77,6 +86,10 @@ class Gain(NamedTuple):
             pooled_variance=0.0,
             variance_of_runs=self.variance_of_runs + other.variance_of_runs,
             unseen=self.unseen - other.unseen,
+            swing=Swing(
+                abs(self.swing.standard_error - other.swing.standard_error),
+                min(self.swing.freedom, other.swing.freedom),
+            ),
         )
 
 

@@ -23,6 +23,11 @@ _REFUSED = "This log gives no forecast."
 def require_forecastable(log: "SampledLog") -> None:
     """The rows of `log` must be in their own order."""
     require(not log.info.findings.no_winner, f"{_REFUSED} {log.info.findings.no_winner}")
+    require(
+        not log.info.findings.lead_reverses,
+        f"{_REFUSED} {log.info.findings.fading} A forecast assumes that the rewards do not drift. Keep the later rows "
+        "with `only`, or replay the log instead.",
+    )
     require(len(log.info.actions) > 1, f"{_REFUSED} It has only one action, so there is nothing to choose.")
     _require_rows_of_every_action(log)
     _require_lasting_actions(log)

@@ -1,5 +1,6 @@
 """The trial of a forecast: one learner's cross-fitted gain on a log, and the rows that it adds to a run's tables."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -14,6 +15,7 @@ from bandit_lab.logs.log import Log
 from bandit_lab.protocols.factory import LearnerFactory, learner_factory
 from bandit_lab.protocols.forecast.intervals import Gain
 from bandit_lab.protocols.forecast.requirements import require_forecastable
+from bandit_lab.protocols.forecast.traffic import gains_by_traffic
 from bandit_lab.protocols.how_played import Way, tell
 from bandit_lab.protocols.trial import Facts, Record, Row, SeedScores, StoredTrials, Trial
 from bandit_lab.stats import Estimate
@@ -53,6 +55,8 @@ class ForecastTrial(Trial):
             "rows": log.size,
             "is_sampled": log.share < 1,
             "groups": fitting.n_groups,
+            "n_actions": len(info.actions),
+            "on_swings": info.by_day().explanation,
             "uniform_value": fitting.uniform_value,
             "logged_gain": fitting.logged_gain,
             "has_both_signs": bool(log.batch.rewards.min() < 0 < log.batch.rewards.max()),
@@ -71,7 +75,9 @@ class ForecastTrial(Trial):
 
     def run(self, seeds: Sequence[int]) -> Iterator[Record]:
         tell(Way.ALONE)
-        return map(self.fitting.record, seeds)
+        for seed in seeds:
+            record = self.fitting.record(seed)
+            yield record | {"gain_by_traffic": json.dumps(gains_by_traffic(self.fitting, seed, record["gain"]))}
 
     @staticmethod
     def batch_size(facts: Facts) -> int:
@@ -96,7 +102,7 @@ class ForecastTrial(Trial):
 
 
 def gain_of(stored: StoredTrials) -> Gain:
-    return Gain.of(stored.trials, stored.facts["groups"])
+    return Gain.of(stored.trials, stored.facts["groups"], stored.facts["n_actions"])
 
 
 def uniform_size(facts: Facts) -> float:

@@ -14,7 +14,7 @@ from bandit_lab.config.presets import as_component
 from bandit_lab.config.sections import Forecast
 from bandit_lab.protocols.factory import learner_factory
 from bandit_lab.protocols.forecast import cross_fitting
-from bandit_lab.protocols.forecast.intervals import Gain
+from bandit_lab.protocols.forecast.intervals import Gain, mean_of_lists
 from bandit_lab.protocols.forecast.trial import ForecastTrial
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
@@ -34,7 +34,7 @@ def log_of(frame, **options):
 def gain_of(log, algorithm, visits_per_day, days, **period):
     factory = learner_factory(as_component("algorithm", algorithm))
     fitting = ForecastTrial(log, factory, Forecast(visits_per_day, days, **period)).fitting
-    return Gain.of(pd.DataFrame([fitting.record(0, traffic_multiples=())]), fitting.n_groups)
+    return Gain.of(pd.DataFrame([fitting.record(0)]), fitting.n_groups, len(fitting.log.info.actions))
 
 
 def forecast(log, algorithms=(GREEDY,), **period):
@@ -65,6 +65,46 @@ def test_the_table_has_the_ab_test_and_is_in_the_logs_units():
 def test_the_ab_test_ships_when_it_ends_however_often_a_bandit_is_updated(updates_per_day):
     table = forecast(log_of(noiseless()), days=14, test_days=7, updates_per_day=updates_per_day).forecast()
     assert table["extra_reward"].iloc[-1] == pytest.approx(0.3 * 200 * 7)
+
+
+def test_the_ab_test_compares_actions_within_their_pools():
+    rng = np.random.default_rng(0)
+    is_keen, shows_a = rng.random((2, 4000)) < 0.5
+    frame = pd.DataFrame({"arm": np.where(shows_a, "A", np.where(is_keen, "B", "C"))})
+    frame = frame.assign(pool=np.where(is_keen, "A|B", "A|C"), y=0.1 + 0.6 * is_keen + 0.2 * shows_a)
+    results = forecast(log_of(frame, pool="pool"))
+    # Over all visits B's mean is 0.7 and A's 0.6, but A gains 0.1 over uniform play in either pool.
+    assert results.forecast()["extra_reward"].iloc[-1] == pytest.approx(0.1 * 1000, rel=0.05)
+    said = advice(list(results), {})
+    assert said.startswith("Run an A/B test") and "name that column under `features`" in said
+    told = forecast(log_of(frame, pool="pool", features=["pool"]), ["linucb"]).forecast()
+    assert told["extra_reward"].iloc[0] > 0.1 * 1500
+
+
+def test_the_advice_to_run_an_ab_test_gives_the_tests_own_gain():
+    said = advice(list(forecast(log_of(noiseless()), updates_per_day=0.2, test_days=1)), {})
+    assert said.startswith("Run an A/B test") and "that would gain 540" in said
+
+
+def test_the_gain_at_other_traffic_is_the_forecast_at_that_traffic():
+    log = log_of(clicks([0.1, 0.1, 0.16], 6000))
+    test = list(forecast(log, visits_per_day=640))[-1]
+    forecasts = [list(forecast(log, visits_per_day=visits))[-1].trials["gain"].item() for visits in (40, 2560)]
+    curve, rates = mean_of_lists(test.trials["gain_by_traffic"]), log.path.groupby("arm")["y"].mean()
+    assert curve[[0, -1]] == pytest.approx(forecasts, abs=0.001)
+    assert curve.max() < 1.02 * (rates.max() - rates.mean()) / 2
+
+
+def dated(rates_by_day, seed=0, rows_a_day=2000):
+    days = [clicks(rates, rows_a_day, (seed, day)).assign(day=day) for day, rates in enumerate(rates_by_day)]
+    return pd.concat(days, ignore_index=True)
+
+
+def test_an_action_that_had_lucky_days_promises_no_gain():
+    frame = dated([(0.3, 0.3 + lead) for lead in (0.15, -0.1, 0.14, 0.03, -0.06, 0.16, -0.04, 0.1)])
+    assert gain_of(log_of(frame.drop(columns="day")), GREEDY, 2000, 8).estimate().low > 0
+    said = advice(list(forecast(log_of(frame), visits_per_day=2000, days=8)), {})
+    assert "too short to tell" in said and "varies with 'day'" in said
 
 
 def test_a_mean_that_is_lost_in_the_noise_gives_no_ratio():
@@ -132,7 +172,7 @@ def test_updates_come_in_batches_and_never_from_a_held_out_row(visits_per_day, d
     period = Forecast(visits_per_day, days, updates_per_day)
     fitting = ForecastTrial(log_of(frame, features=["x"]), factory, period).fitting
     held_out = next(fitting._folds(0))
-    fitting._play(held_out, 0, period.visits, fitting.stretch_ends)
+    fitting._play(held_out, 0, fitting.stretch_ends, 10)
     (spy,), batch = spies, max(visits_per_day / updates_per_day, 1)
     ends = [end for k in range(period.visits) if (end := int(k * batch + 0.5)) < period.visits]
     assert spy.seen <= set(ends) and [t for t, _ in spy.updates] == list(range(ends[-1]))
@@ -231,6 +271,7 @@ def without_overlap():
     [
         (lambda: log_of(clicks([0.1, 0.1], 12)), "too short for a forecast.*rows are needed"),
         (lambda: log_of(clicks([0.1] * 3, 900).replace({"arm": {2: 0}})), "said to be uniform"),
+        (lambda: log_of(dated([(0.5, 0.3)] * 4 + [(0.3, 0.6)] * 4)), "reverses.*do not drift"),
         (short_lived_actions, "come and go"),
         (without_overlap, "almost never shows '1'"),
         (lambda: "bernoulli", "needs a log"),
