@@ -85,6 +85,12 @@ class SampledLog:
     def size(self) -> int:
         return self.batch.size
 
+    @property
+    def rows_look_alike(self) -> bool:
+        """Whether a learner is shown the same in every round."""
+        features, _, action_features = contexts = self.batch.contexts
+        return contexts.all_available and all((each == each[0]).all() for each in (features, action_features))
+
     @cached_property
     def scale(self) -> RewardScale:
         return RewardScale.of(self.info, self.batch.rewards, self.batch.weights)

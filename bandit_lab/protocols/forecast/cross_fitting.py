@@ -1,6 +1,6 @@
 """Plays a period once for each fold of a log: the other folds teach a new learner, and that fold scores it."""
 
-import itertools
+import contextlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from bandit_lab.offline.scoring.outcomes import unseen_revenue
 from bandit_lab.protocols.factory import BuiltLearner, LearnerFactory
 from bandit_lab.protocols.forecast.ab_test import is_ab_test
 from bandit_lab.protocols.forecast.intervals import GROUPS
-from bandit_lab.protocols.forecast.loop import Rows, Scoring, Teaching, Waiting, play_stretch
+from bandit_lab.protocols.forecast.loop import Rows, Scoring, Teaching, Waiting, play_batches
 from bandit_lab.protocols.forecast.requirements import FOLDS, rows_due
 from bandit_lab.protocols.posing import problem_of_log, with_reward_scale
 from bandit_lab.protocols.trial import Record
@@ -134,32 +134,21 @@ class CrossFitting:
 
     def _play(self, held_out: Ints, seed: int, stretch_ends: Ints, rows_in_sample: int) -> Run:
         visits = self.forecast.visits
-        built, rng, size = self.build(visits, seed), stream(seed, "credits"), len(held_out)
+        built, rng = self.build(visits, seed), stream(seed, "credits")
         teaching = self._teaching(held_out, visits, rng)
-        in_sample, means = teaching.rows[:rows_in_sample], self._action_means(teaching.rows)
+        means, starts = self._action_means(teaching.rows), np.append(0, stretch_ends) * visits // stretch_ends[-1]
+        scored = Scoring.start(held_out, means, starts, rng)
+        in_sample = Scoring.start(teaching.rows[:rows_in_sample], means, ints([0, visits]), rng)
         workspace = Workspace.start(built.learner, len(means), learners_stream(seed, "forecast learner"))
-        ends = np.append(0, stretch_ends / stretch_ends[-1])
-
-        def stretches() -> Iterator[tuple[float, Floats]]:
-            """Yield each stretch's share of the period, and its scores. Each row in sample is in just one stretch."""
-            for start, stop in itertools.pairwise(ends):
-                rows = np.append(held_out, in_sample[round(start * len(in_sample)) : round(stop * len(in_sample))])
-                order = np.roll(_interleaved(size, len(rows) - size), rng.integers(len(rows)))
-                scoring, scores = Scoring(rows[order], means, *np.zeros((2, len(rows)))), np.empty((2, len(rows)))
-                first, last = round(start * visits), round(stop * visits)
-                jit.call(play_stretch, built.learner, self._rows, teaching, scoring, workspace, first, last)
-                scores[:, order] = scoring.gains, scoring.leverages
-                yield stop - start, scores
-
-        held_out_scores, by_stretch, total_in_sample = np.zeros((2, size)), [], 0.0
-        for share, scores in built.seeded(stretches()):
-            held_out_scores += share * scores[:, :size]
-            by_stretch.append(share * scores[0, :size].mean())
-            total_in_sample += scores[0, size:].sum()
+        with built.generators or contextlib.nullcontext():
+            t = 0
+            while t < visits:
+                t = jit.call(play_batches, built.learner, self._rows, teaching, scored, in_sample, workspace, t)
         self.algorithm.require_policies_are_used(built, has_played=True)
-        (gains, leverages), uses = held_out_scores, np.floor(teaching.credits)
+        uses = np.floor(teaching.credits)
         reuse = max(uses @ uses / max(uses.sum(), 1), 1)
-        return Run(gains, leverages, floats(by_stretch), total_in_sample / max(len(in_sample), 1), reuse)
+        gain_in_sample = in_sample.gains.sum() / max(len(in_sample.rows), 1)
+        return Run(scored.gains, scored.leverages, scored.gain_by_stretch / len(held_out), gain_in_sample, reuse)
 
     def _teaching(self, held_out: Ints, visits: int, rng: np.random.Generator) -> Teaching:
         wanted = max(ENOUGH_TO_TEACH, round(2 * visits * self._rows_per_visit)) + len(held_out)
@@ -204,7 +193,9 @@ class CrossFitting:
         log, batch = self.log, self.log.batch
         scaling = rows_due(log) / log.sum_by_action(log.uniform_weights).clip(1e-300)
         weights = floats([log.uniform_weights * scaling[batch.actions], batch.weights]) / batch.weights.mean()
-        return Rows(log.rounds, ints(batch.actions), floats(log.scale.for_learner(batch.rewards)), *weights)
+        rewards = floats(log.scale.for_learner(batch.rewards))
+        sharing = len(log.info.actions) if log.rows_look_alike else 1
+        return Rows(log.rounds, ints(batch.actions), rewards, weights[0], weights[1], sharing)
 
     def _action_means(self, rows: Ints | slice) -> Floats:
         actions, weights, k = self._rows.actions[rows], self._rows.uniform_weights[rows], len(self.log.info.actions)
@@ -239,8 +230,3 @@ class CrossFitting:
             return 0.0
         unseen = unseen_revenue(log.batch.actions, sign * log.batch.rewards, len(log.info.actions), 1.0)
         return 0.0 if unseen is None else sign * float(unseen @ log.sum_by_action(leverages)) / log.size
-
-
-def _interleaved(first: int, second: int) -> Ints:
-    """An order for a list of two parts with these sizes, in which each part is spread evenly from end to end."""
-    return np.argsort(np.concatenate([(np.arange(size) + 0.5) / size for size in (first, second)]), kind="stable")

@@ -14,7 +14,9 @@ collects flatter it. Its gain is therefore measured on held-out rows, by the dou
 where m holds the actions' mean rewards in the teaching rows, and w is the row's weight under uniform play.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from bandit_lab.compiler import jit
 from bandit_lab.compiler.handover import keepable, suited
@@ -24,7 +26,10 @@ from bandit_lab.core.rounds import MEMO_SIZE, Rounds, Workspace
 EXACT_PASSES, EXACT_PASSES_OF_A_LONG_LOG, LONG_LOG = 4, 2, 400_000
 """Once the teaching is worth this many passes, each further pass stands for several, since it shows nothing new."""
 MAX_PASSES_FOR_A_BATCH = 8
+VISITS_FOR_A_CALL = 1_000_000
+"""Machine code does not notice Ctrl-C, so it returns to Python this often."""
 BATCHES, CURSOR = 0, 1
+STRETCH, SCORED = 0, 1
 
 
 @jit.compiled
@@ -37,6 +42,8 @@ class Rows(NamedTuple):
     """As the learner sees them."""
     uniform_weights: Floats
     sampling_weights: Floats
+    sharing_a_prediction: int
+    """1, unless the rows have no features and no pools. They then look alike, and one prediction serves K of them."""
 
 
 @jit.compiled
@@ -64,47 +71,74 @@ class Teaching(NamedTuple):
 
 @jit.compiled
 class Scoring(NamedTuple):
+    """Rows that are each scored once in every stretch of the period, at evenly spread moments."""
+
     rows: Ints
     action_means: Floats
+    stretch_starts: Ints
+    """The first visit of each stretch, and then the number of visits."""
+    first_places: Ints
+    """Where among the rows each stretch begins."""
+    progress: Ints
+    """The `STRETCH`, and how many rows it has `SCORED`."""
     gains: Floats
-    """Each row's doubly robust score."""
+    """Each row's doubly robust score, as a mean over the period."""
     leverages: Floats
-    """Each row's (K·π(a|x) − 1) · w: how far its reward moves its score."""
+    """Likewise each row's (K·π(a|x) − 1) · w: how far its reward moves its score."""
+    gain_by_stretch: Floats
+    """What each stretch adds to the sum of `gains`."""
+
+    @classmethod
+    def start(cls, rows: Ints, action_means: Floats, stretch_starts: Ints, rng: np.random.Generator) -> Self:
+        n, stretches = len(rows), len(stretch_starts) - 1
+        first_places, progress = rng.integers(max(n, 1), size=stretches), np.zeros(2, np.int64)
+        return cls(rows, action_means, stretch_starts, first_places, progress, *map(np.zeros, (n, n, stretches)))
 
 
-def play_stretch(
-    learner: Any, rows: Rows, teaching: Teaching, scoring: Scoring, workspace: Workspace, start: int, stop: int
-) -> None:
-    """Play the visits from `start` to `stop`. The held-out rows are spread over them, and each is scored once."""
-    rounds, space, t, scored = suited(rows.rounds), suited(workspace), start, 0
-    while t < stop:
-        batch_start = int(teaching.progress[BATCHES] * teaching.visits_per_batch + 0.5)
-        batch_end = int((teaching.progress[BATCHES] + 1) * teaching.visits_per_batch + 0.5)
-        t = min(batch_end, stop)
-        while scored < len(scoring.rows):
-            moment = start + int((scored + 0.5) / len(scoring.rows) * (stop - start))
-            if moment >= t:
-                break
-            score_row(learner, rounds, rows, scoring, space, scored, moment)
-            scored += 1
-        if t == batch_end and t < teaching.visits:
-            waiting = decide(learner, rounds, rows, teaching, space, batch_start, batch_end - batch_start)
-            update(learner, rounds, rows, teaching.waiting, space, batch_start, batch_end, waiting)
-            teaching.progress[BATCHES] += 1
+def play_batches(
+    learner: Any, rows: Rows, teaching: Teaching, held_out: Scoring, in_sample: Scoring, workspace: Workspace, t: int
+) -> int:
+    """Play whole batches from visit t, for about `VISITS_FOR_A_CALL` or to the period's end. Returns the new t."""
+    rounds, space, pause = suited(rows.rounds), suited(workspace), min(t + VISITS_FOR_A_CALL, teaching.visits)
+    while t < pause:
+        teaching.progress[BATCHES] += 1
+        start, t = t, min(int(teaching.progress[BATCHES] * teaching.visits_per_batch + 0.5), teaching.visits)
+        for scoring in (held_out, in_sample):
+            score_until(learner, rounds, rows, scoring, space, t)
+        if t < teaching.visits:
+            waiting = decide(learner, rounds, rows, teaching, space, start, t - start)
+            update(learner, rounds, rows, teaching.waiting, space, start, t, waiting)
+    return t
 
 
-def score_row(learner: Any, rounds: Any, rows: Rows, scoring: Scoring, space: Any, at: int, t: int) -> None:
-    i, means = scoring.rows[at], scoring.action_means
-    round, p = rounds.at(i, t, space.no_rewards, keepable(space.memo), space.rng), keepable(space.p)
-    learner.predict(round, p)
-    space.check_distribution(round.actions, p)
-    pool_size, logged_action, predicted = len(round.actions), rows.actions[i], 0.0
-    for a in round.actions:
-        predicted += (p[a] - 1 / pool_size) * means[a]
-    leverage = (pool_size * p[logged_action] - 1) * rows.uniform_weights[i]
-    scoring.gains[at] = rows.sampling_weights[i] * predicted + leverage * (rows.rewards[i] - means[logged_action])
-    scoring.leverages[at] = leverage
-    space.clear(round.actions)
+def score_until(learner: Any, rounds: Any, rows: Rows, scoring: Scoring, space: Any, t: int) -> None:
+    """Score the rows whose moments come before visit t."""
+    n, means, (stretch, scored) = len(scoring.rows), scoring.action_means, scoring.progress
+    while stretch < len(scoring.first_places) and n > 0:
+        start, stop = scoring.stretch_starts[stretch], scoring.stretch_starts[stretch + 1]
+        size = min(rows.sharing_a_prediction, n - scored)
+        moment = start + int((scored + size / 2) / n * (stop - start))
+        if moment >= t:
+            break
+        at, share = (scoring.first_places[stretch] + scored) % n, (stop - start) / scoring.stretch_starts[-1]
+        round = rounds.at(scoring.rows[at], moment, space.no_rewards, keepable(space.memo), space.rng)
+        p = keepable(space.p)
+        learner.predict(round, p)
+        space.check_distribution(round.actions, p)
+        pool_size, predicted = len(round.actions), 0.0
+        for a in round.actions:
+            predicted += (p[a] - 1 / pool_size) * means[a]
+        for _ in range(size):
+            i = scoring.rows[at]
+            leverage = (pool_size * p[rows.actions[i]] - 1) * rows.uniform_weights[i]
+            gain = rows.sampling_weights[i] * predicted + leverage * (rows.rewards[i] - means[rows.actions[i]])
+            scoring.gains[at] += share * gain
+            scoring.leverages[at] += share * leverage
+            scoring.gain_by_stretch[stretch] += share * gain
+            at = at + 1 if at + 1 < n else 0
+        space.clear(round.actions)
+        stretch, scored = (stretch, scored + size) if scored + size < n else (stretch + 1, 0)
+    scoring.progress[STRETCH], scoring.progress[SCORED] = stretch, scored
 
 
 def decide(learner: Any, rounds: Any, rows: Rows, teaching: Teaching, space: Any, start: int, visits: int) -> int:
@@ -114,23 +148,26 @@ def decide(learner: Any, rounds: Any, rows: Rows, teaching: Teaching, space: Any
     credit_per_weight = max(teaching.visits_per_pass, visits, start / exact_passes) / n
     size = found = read = 0
     while found < visits and size < len(waiting.rows) and read < MAX_PASSES_FOR_A_BATCH * n:
-        i = teaching.rows[at]
-        round = rounds.at(i, start + found, space.no_rewards, keepable(space.memo), space.rng)
+        round = rounds.at(teaching.rows[at], start + found, space.no_rewards, keepable(space.memo), space.rng)
         p = keepable(space.p)
         learner.predict(round, p)
         space.check_distribution(round.actions, p)
-        before = teaching.credits[at]
-        teaching.credits[at] += len(round.actions) * p[rows.actions[i]] * rows.uniform_weights[i] * credit_per_weight
-        count = min(int(teaching.credits[at]) - int(before), visits - found)
-        if count > 0:
-            waiting.rows[size], waiting.counts[size] = i, count
-            for a in round.actions:
-                waiting.probabilities[size, a] = p[a]
-            for place in range(MEMO_SIZE):
-                waiting.memos[size, place] = round.memo[place]
-            size, found = size + 1, found + count
+        for _ in range(rows.sharing_a_prediction):
+            i, before = teaching.rows[at], teaching.credits[at]
+            weight = len(round.actions) * p[rows.actions[i]] * rows.uniform_weights[i]
+            teaching.credits[at] += weight * credit_per_weight
+            count = min(int(teaching.credits[at]) - int(before), visits - found)
+            at, read = at + 1 if at + 1 < n else 0, read + 1
+            if count > 0:
+                waiting.rows[size], waiting.counts[size] = i, count
+                for a in round.actions:
+                    waiting.probabilities[size, a] = p[a]
+                for place in range(MEMO_SIZE):
+                    waiting.memos[size, place] = round.memo[place]
+                size, found = size + 1, found + count
+                if found == visits or size == len(waiting.rows):
+                    break
         space.clear(round.actions)
-        at, read = at + 1 if at + 1 < n else 0, read + 1
     teaching.progress[CURSOR] = at
     return size
 
