@@ -111,8 +111,6 @@ def run_study(
         if approve:
             approve(planned)
         runner.compute(progress)
-    for line in runner.how_played(built_ins_too=not terminal.quiet):
-        (Terminal(stderr=True) if terminal.quiet else terminal).say(line)
     outputs, failure = Outputs(study.folder, runner.inputs()), runner.failures.as_error()
     _keep_last_outputs(outputs, failure)
     with outputs.draft() as draft:
@@ -141,6 +139,8 @@ def run_study(
         report.finish(study.config.question or "")
         outputs.swap_in(draft, manifest | {"finished": not failure})
     runner.delete_retired_batches()
+    for line in runner.how_played(built_ins_too=not terminal.quiet):
+        (Terminal(stderr=True) if terminal.quiet else terminal).say(line)
     reused = max(sum(len(each.trials) for each in results) - runner.computed, 0)
     terminal.say(f"{counted(runner.computed, 'trial')} computed, {reused:,} reused. Results: {study.folder}")
     if failure:

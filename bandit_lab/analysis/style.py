@@ -30,6 +30,8 @@ REPORT_STYLE: Any = {
     "pdf.fonttype": 42,
 }
 PANEL_SIZE = (5.2, 3.9)  # In inches.
+BOUND_STYLE: Any = {"color": "black", "linewidth": 1, "linestyle": ":"}
+"""The line of a theorem's bound."""
 _DASH_DOT_DOT = (0, (5, 1.5, 1, 1.5, 1, 1.5))
 # The name, colour, dashes and marker of each built-in algorithm.
 _STYLES = {

@@ -23,8 +23,10 @@ MAX_FORECAST_VISITS = 10**10
 class Delay:
     """How late rewards arrive.
 
-    A `fixed` delay is `rounds` decisions, and a `random` one is uniform from 0 to twice that. A `batched` one delivers
-    all the waiting rewards once in every `rounds` decisions.
+    Args:
+        rounds: The length of the delay, in decisions.
+        kind: A `fixed` delay is `rounds` decisions, and a `random` one is uniform from 0 to twice that. A `batched` one
+            delivers all the waiting rewards once in every `rounds` decisions.
     """
 
     rounds: int = 0
@@ -40,7 +42,13 @@ class Delay:
 
 @dataclass(frozen=True)
 class Replay:
-    """`learning` and `deployment` are the buckets' shares of the events. They overlap only as far as they must."""
+    """How a log is replayed. Its events fall into two buckets, which overlap only as far as their shares require.
+
+    Args:
+        method: `matching`, `rejection` or `progressive`. `auto` takes matching for a uniform log, and else rejection.
+        learning: The share of the events in which the learner explores and is taught.
+        deployment: The share in which it gives its best guess, and is taught nothing.
+    """
 
     method: str = "auto"
     learning: float = 1.0

@@ -8,6 +8,8 @@ _PHRASES = {LOGGED: "the logged behaviour", UNIFORM: "a uniform mix", LEARNED + 
 
 def called(candidate: str) -> str:
     """What a sentence calls a candidate."""
+    if candidate.startswith(LEARNED) and candidate not in _PHRASES:
+        return f"the model learned by {candidate.removeprefix(LEARNED)}"
     return _PHRASES.get(candidate) or action_called(candidate.removeprefix(CONSTANT))
 
 

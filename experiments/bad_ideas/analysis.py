@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from bandit_lab import Estimate, Report, Results, plot_regret
 from bandit_lab.analysis import Growth, algorithm_style, display_name, exp4p_guarantee, log_axes
+from bandit_lab.analysis.style import BOUND_STYLE
 from bandit_lab.ledger.conventions import deck, with_plain_names
 from bandit_lab.stats import mean, share
 
@@ -15,7 +16,6 @@ TRAPS = {
     "needle": "Following a random plausible policy",
     "ftl_trap": "Following the leader",
 }
-BOUND: dict = {"color": "black", "linewidth": 1, "linestyle": ":", "label": "Exp4.P's bound, 6√(KT ln(N/δ))"}
 
 
 def analyse(results: Results, report: Report) -> None:
@@ -48,14 +48,15 @@ def worst_case(results: Results, algorithm: str) -> Growth:
 def draw_crossover(results: Results, ax: Axes) -> None:
     for algorithm in ("eftl", "exp4p"):
         found = worst_case(results, algorithm)
-        found.draw(ax, algorithm_style(algorithm, []) | {"label": display_name(algorithm)})
+        found.draw(
+            ax, algorithm_style(algorithm, []) | {"label": display_name(algorithm)}, before_slope=", growing as T^"
+        )
     bounds = {each.facts["horizon"]: exp4p_guarantee(each) for each in results.select("crossover", algorithm="exp4p")}
-    ax.plot(list(bounds), list(bounds.values()), **BOUND)
+    ax.plot(list(bounds), list(bounds.values()), label="Exp4.P's bound, 6√(KT ln(N/δ))", **BOUND_STYLE)
     log_axes(ax, found.x)
     title = f"Exploring first, then following the leader\ntwo actions (simulated), {len(found.samples)} seeds"
     ax.set(xlabel="rounds, T", ylabel="mean regret after T rounds (log scale)", title=title)
-    lines, labels = ax.get_legend_handles_labels()
-    ax.legend(lines, [label.replace(": ", ", growing as T^") for label in labels], loc="upper left")
+    ax.legend(loc="upper left")
     ax.set_ylim(top=4 * max(bounds.values()))
 
 

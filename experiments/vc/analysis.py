@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 
 from bandit_lab import Report, Results
 from bandit_lab.analysis import NoTrials, algorithm_style, legend_below, log_axes, spare_style
+from bandit_lab.analysis.style import BOUND_STYLE
 from bandit_lab.ledger.conventions import deck, grows_no_faster, growth_in
 from bandit_lab.stats import Estimate, exponent, mean, share
 
 FAMILIES = ("thresholds", "intervals")
-BOUND_STYLE: dict = {"color": "black", "linewidth": 1, "linestyle": ":"}
 ABOUT_BEST = 2
 """A length τ counts as about the best if its regret is within this factor of the least."""
 

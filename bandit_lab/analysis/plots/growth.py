@@ -56,10 +56,10 @@ class Growth(NamedTuple):
         instances = self.samples.mean(axis=0).argmax(axis=1)
         return [stats.mean(self.samples[:, place, instance]) for place, instance in enumerate(instances)]
 
-    def draw(self, ax: Axes, style: dict[str, Any]) -> None:
+    def draw(self, ax: Axes, style: dict[str, Any], before_slope: str = ": ") -> None:
         """Draw the worst means on `ax`, on log scales, with 95% intervals and the fitted slope in the legend."""
         value, low, high = np.array(self.worst()).T
-        style = {**style, "label": f"{style['label']}: {stats.exponent(self.x, value):z.2f}"}
+        style = {**style, "label": f"{style['label']}{before_slope}{stats.exponent(self.x, value):z.2f}"}
         # A log axis cannot show an interval that reaches 0, so the lower end is taken on the scale of logarithms.
         low = value * np.exp((low - value) / np.abs(value).clip(1e-300)) if (value > 0).all() else low
         ax.errorbar(self.x, value, yerr=[value - low, high - value], capsize=2, **style)
