@@ -81,8 +81,8 @@ def to_events(batch: pa.RecordBatch, n_actions: int, action_features: Floats | N
 def to_details(batch: pa.RecordBatch) -> EventDetails:
     names = batch.schema.names
     metrics = view(batch["metrics"].flatten()).reshape(len(batch), -1) if "metrics" in names else None
-    counts, units, times = (view(batch[name]) if name in names else None for name in ("counts", "units", "times"))
-    return EventDetails(counts, units, times, metrics)
+    columns = {name: view(batch[name]) for name in ("counts", "units", "times", "days") if name in names}
+    return EventDetails(**columns, metrics=metrics)
 
 
 def owners(lists: pa.Array) -> Ints:

@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,6 @@ from bandit_lab.logs.audit.order import RowOrder
 from bandit_lab.logs.audit.split import SplitTotals
 from bandit_lab.logs.batches import KEPT, read_batches, to_details, to_events, write_batches
 from bandit_lab.logs.log import EventDetails, Events, Findings, Log, LogInfo
-from bandit_lab.logs.swings import DailyMeans
 from bandit_lab.tables.encoding.encoder import Encoder
 from bandit_lab.tables.formats.typed import is_frame
 from bandit_lab.tables.names import as_names
@@ -55,8 +54,6 @@ class Conversion:
     table: AuditedTable | None = None
     n_varying_action_features: int = 0
     """How many features an action has, if each event has its own table of them."""
-    daily_means: Callable[[], Sequence[DailyMeans]] = tuple
-    """To be called once the batches have been read."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,6 @@ class CacheEntry(Log):
         fields = self.stored()["info"]
         fields["smallest_propensity"] = fields["smallest_propensity"] or np.nan
         fields["findings"] = Findings(**fields["findings"])
-        fields["daily_means"] = [DailyMeans(**each) for each in fields["daily_means"]]
         return LogInfo(**fields | {key: tuple(value) for key, value in fields.items() if isinstance(value, list)})
 
     def events(self, seed: int = 0) -> Iterator[Events]:
@@ -125,7 +121,6 @@ class CacheEntry(Log):
             n_action_features=log.n_varying_action_features or action_features.shape[1],
             notes=(*log.notes, *filter(None, [findings.refusal]), *split.notes()),
             findings=findings,
-            daily_means=log.daily_means(),
             **log.info,
         )
         stored = {"info": asdict(info), "encoder": log.encoder and asdict(log.encoder), "stamps": self._stamps()}

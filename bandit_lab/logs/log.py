@@ -9,7 +9,6 @@ from bandit_lab.core.arrays import Floats, Ids, Ints
 from bandit_lab.core.limits import UNIT_GROUPS
 from bandit_lab.core.rounds import Rounds
 from bandit_lab.core.wording import joined
-from bandit_lab.logs.swings import DailyMeans
 
 
 class Events(NamedTuple):
@@ -36,6 +35,8 @@ class EventDetails(NamedTuple):
     times: Floats | None = None
     metrics: Floats | None = None
     """Further outcomes, by row and metric."""
+    days: Ints | None = None
+    """The number of the event's day, by the log's `clock`, or −1 if that is unknown."""
 
 
 def unit_groups(units: Ints) -> Ints:
@@ -99,8 +100,6 @@ class LogInfo:
     notes: tuple[str, ...] = ()
     """Caveats for the user, in plain words."""
     findings: Findings = Findings()
-    daily_means: Sequence[DailyMeans] = ()
-    """Of the reward and of each further metric, if the log has days."""
     reward_name: str = "reward"
     reward_note: str = ""
     """A sentence that goes with every answer, if the rewards are not the numbers in the file."""
@@ -117,6 +116,8 @@ class LogInfo:
     extreme_reward: str = ""
     """Where the reward that lies furthest outside [0, 1] is, in words."""
     time_is_date: bool = False
+    clock: str | None = None
+    """The column that tells each event's day, whether the user named it as the time or the audit found it."""
     metrics: dict[str, Sequence[float]] = field(default_factory=dict)
     """The range of each further outcome."""
     feature_columns: tuple[str, ...] = ()
@@ -129,9 +130,6 @@ class LogInfo:
     """The share of the replayed rounds that a learner is told to expect."""
     recorded_policies: tuple[str, ...] = ()
     """Kept columns that hold the actions of a policy to evaluate."""
-
-    def by_day(self, outcome: int = 0) -> DailyMeans:
-        return self.daily_means[outcome] if self.daily_means else DailyMeans()
 
     @property
     def has_pools(self) -> bool:
@@ -162,7 +160,7 @@ class Log(ABC):
         """Stream the log in blocks of bounded size. Only a simulated log depends on the seed."""
 
     def detailed_events(self, seed: int = 0) -> Iterator[tuple[Events, EventDetails]]:
-        """The blocks of `events`, each with its counts, units, times and metrics."""
+        """The blocks of `events`, each with its counts, units, times, metrics and days."""
         return ((events, EventDetails()) for events in self.events(seed))
 
     def parts(self) -> Sequence["Log"]:

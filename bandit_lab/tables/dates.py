@@ -20,7 +20,7 @@ _NAMED_MONTH = (
     r"(?P<clock>[ ,].*)?$"
 )
 _YEAR_FIRST = r"^\d{4}[-/.]\d\d?[-/.]\d\d?([ T]|$)"
-_VALUES_PEEKED = 50  # So many of a column's values must look like dates before the rest are parsed.
+_VALUES_PEEKED = 50  # Most of a column's first values must look like dates before the rest are parsed.
 _MIN_SHARE_PARSED = 0.9  # Leaves room for placeholders such as 0000-00-00.
 _MONTHS = 12
 SECONDS_A_DAY = 86_400
@@ -97,29 +97,42 @@ def _pattern_of_clock(clock: str) -> str:
     return clock.replace("%H", "%I") if "%p" in clock else clock
 
 
-def likely_dates(values: pa.Array) -> tuple[Floats, str | None] | None:
-    """Texts as seconds since 1970, and their `strptime` pattern, if they look like dates. 0000-00-00 gives NaN.
+def likely_dates(values: pa.Array, rows: Ints) -> tuple[Floats, str | None] | None:
+    """Texts as seconds since 1970, and their `strptime` pattern, if nearly all their `rows` hold dates.
 
-    For a column that the user has not declared as the time, so nothing is asked. If the day and the month could be
-    swapped, we take the order in which the dates lie closer together.
+    For a column that the user has not declared as the time, so nothing is asked. A placeholder such as 0000-00-00 gives
+    NaN. If the day and the month could be swapped, we take the order in which the dates lie closer together.
     """
     peeked = values[:_VALUES_PEEKED]
-    if not len(peeked) or not _look_like_dates(peeked):
+    if 2 * np.count_nonzero(_look_like_dates(peeked)) <= len(peeked):
         return None
     ending_in_the_year = pc.extract_regex(peeked, _YEAR_LAST).drop_null()
     patterns = _patterns(ending_in_the_year[0].as_py()) if len(ending_in_the_year) else [pattern_shown_by(values)]
     readings: dict[tuple[int, float], tuple[Floats, str | None]] = {}
     for pattern in patterns:
         with contextlib.suppress(BanditError):
-            seconds = times(values, pattern, None)
-            is_unread = np.isnan(seconds)
-            if 1 - is_unread.mean() >= _MIN_SHARE_PARSED and _look_like_dates(values.filter(is_unread)):
-                readings.setdefault((is_unread.sum(), np.ptp(seconds[~is_unread])), (seconds, pattern))
+            is_read = np.isfinite(seconds := dates_among(values, pattern))
+            if rows[is_read].sum() >= _MIN_SHARE_PARSED * rows.sum():
+                readings.setdefault((-is_read.sum(), np.ptp(seconds[is_read])), (seconds, pattern))
     return readings[min(readings)] if readings else None
 
 
-def _look_like_dates(cells: pa.Array) -> bool:
-    return bool((matches(cells, _YEAR_FIRST) | matches(cells, _YEAR_LAST) | matches(cells, _NAMED_MONTH)).all())
+def dates_among(cells: pa.Array, pattern: str | None) -> Floats:
+    """Each text as seconds since 1970, or NaN if it is no date. A bare number is none."""
+    seconds, is_date = np.full(len(cells), np.nan), _look_like_dates(cells := text(cells))
+    if is_date.any():
+        seconds[is_date] = times(cells.filter(is_date), pattern, None)
+    return seconds
+
+
+def _look_like_dates(cells: pa.Array) -> np.ndarray:
+    return matches(cells, _YEAR_FIRST) | matches(cells, _YEAR_LAST) | matches(cells, _NAMED_MONTH)
+
+
+def utc_offset(date: str) -> int:
+    """How many seconds the time zone of a date like 2024-01-31 09:30+01:00 is ahead of UTC, or 0 if it has none."""
+    found = re.search(r":\d\d(?:[.,]\d+)? ?([+-])(\d\d):?(\d\d)?$", date)
+    return int(found[1] + "1") * (3600 * int(found[2]) + 60 * int(found[3] or 0)) if found else 0
 
 
 def as_seconds(moments: Floats) -> Floats | None:

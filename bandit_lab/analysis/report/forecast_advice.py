@@ -11,6 +11,7 @@ from bandit_lab.logs.log import Findings
 from bandit_lab.protocols.forecast.ab_test import AB_TEST
 from bandit_lab.protocols.forecast.trial import gain_of, uniform_size
 from bandit_lab.stats.estimates import TAIL
+from bandit_lab.stats.swings import swings_explained
 
 LEARNERS_ALLOWED_FOR = 5
 """The intervals hold for so many learners at once, as forecast_validity measures. More get Bonferroni's rule."""
@@ -66,12 +67,12 @@ class _Adviser:
         else:
             yield from self._with_a_gain(best, clear) if clear else self._without_a_gain(best)
             yield from self._beside_the_logger()
-            if self.gains[best].swing.standard_error:
-                yield self.facts["on_swings"]
+            if self.gains[best].swing:
+                yield swings_explained(self.facts["clock"])
             if self.facts["has_pools"] and self.gains[best].value < self.gains[self.test].value:
                 yield (
-                    "The A/B test compares the actions within their pools, which a learner does only if it is told "
-                    "the pool. To tell it, name that column under `features` too."
+                    "The A/B test compares the actions within their pools. A learner does so only if it uses the "
+                    "context, as LinUCB does, and the pool's column is among the `features`."
                 )
 
     def _beside_the_logger(self) -> Iterator[str]:
@@ -146,7 +147,9 @@ class _Adviser:
             f"This log shows no clear gain from a bandit, but it is too short to tell whether one would pay: a gain "
             f"over uniform play of up to {self._as_gain(most)} is possible. {leader}"
         )
-        if self.facts["is_sampled"]:
+        if gain.swing:
+            yield f"A log about {rows / self.facts['rows']:.0f} times as long would do, at the same traffic."
+        elif self.facts["is_sampled"]:
             yield f"About {rows:,.0f} rows would do, which is more than a forecast reads. Name fewer features."
         else:
             yield f"About {rows:,.0f} rows would do, and it has {self.facts['rows']:,}."

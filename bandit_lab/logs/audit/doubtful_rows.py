@@ -46,8 +46,9 @@ def doubtful_rows(table: AuditedTable) -> Iterator[str]:
 
 def _questions_of_a_summary(sample: Sample) -> Iterator[str]:
     for column in sample.columns:
-        is_total = pc.is_in(pc.utf8_lower(keys(column.values)), pa.array(TOTALS))
-        if len(column.values) > 1 and len(totals := column.values.filter(is_total)):
+        texts = pa.concat_arrays([keys(column.values), pa.array(column.blanks, pa.string())])
+        is_total = pc.is_in(pc.utf8_lower(texts), pa.array(TOTALS))
+        if len(column.values) > is_total.true_count and len(totals := texts.filter(is_total)):
             yield (
                 f"The rows where {column.name!r} is {quoted(totals[0].as_py())} seem to add up the others, which "
                 "would count each decision twice. Remove them, or keep the others with `only`."

@@ -5,12 +5,12 @@ Statistic: t = (d_early − d_late) / its standard error, for each rival and a c
     of the log. The test is one-sided. With n units t has Student's law with n − 4 degrees of freedom, else the normal.
     A *reversal* is the same test of a rival that clearly leads early and clearly trails late.
 Source: the standard error is Liang and Zeger's (1986) sandwich, which sums the rows' influences within each unit.
+    Swings from day to day, as in `stats/swings.py`, are no trend, so they are added to it.
 False alarms: about 0.8% at most for each clock, by a union bound over the rivals and the cuts, and fewer for reversals.
 """
 
 import itertools
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +20,11 @@ from bandit_lab.core.arrays import Floats, Ints, floats
 from bandit_lab.core.wording import rounded
 from bandit_lab.logs.audit.audited_table import AuditedTable
 from bandit_lab.logs.audit.balance import quantile_bins
-from bandit_lab.logs.audit.sample import Column, Role, Sample, combined, means_by
+from bandit_lab.logs.audit.sample import Column, Role, Sample, means_by
 from bandit_lab.logs.log import Findings
 from bandit_lab.stats import Estimate
 from bandit_lab.stats.estimates import student_margin
+from bandit_lab.stats.swings import find_swing, sum_by_day
 from bandit_lab.tables.names import quoted
 
 FALSE_ALARM = 0.008
@@ -39,8 +40,8 @@ class _Lead(NamedTuple):
     value: float
     influences: Floats
     """What each row adds to the error of the value."""
-    least_variance: float
-    """The variance that follows from the spread of the rewards in the whole log, which a few rows might hide."""
+    least_variances: Floats
+    """Each row's part of the variance, by the spread of all the log's rewards, which a few rows might hide."""
 
 
 class _Change(NamedTuple):
@@ -54,8 +55,10 @@ class _Change(NamedTuple):
 class _Duel:
     """The rows of the leader, whose side is 1, and of one rival, whose side is 0."""
 
-    def __init__(self, sample: Sample, weights: Floats, units: Ints | None, leader: int, rival: int) -> None:
-        self.rows = np.flatnonzero((sample.actions == leader) | (sample.actions == rival))
+    def __init__(
+        self, sample: Sample, rows: Ints, leader: int, weights: Floats, units: Ints | None, days: Ints
+    ) -> None:
+        self.rows, self.days = rows, days[rows]
         self.sides, self.rewards = 1 * (sample.actions[self.rows] == leader), sample.rewards[self.rows]
         self.weights, self.counts = weights[self.rows], sample.counts[self.rows]
         self.units = None if units is None else np.unique(units[self.rows], return_inverse=True)[1]
@@ -71,17 +74,21 @@ class _Duel:
         shares = weights / np.bincount(self.sides, weights)[self.sides]
         means = means_by(self.sides, self.rewards, weights)
         influences = (2 * self.sides - 1) * shares * (self.rewards - means[self.sides])
-        return _Lead(float(means[1] - means[0]), influences, float(shares**2 / self.counts @ self.variances))
+        return _Lead(float(means[1] - means[0]), influences, shares**2 / self.counts * self.variances)
 
-    def standard_error(self, lead: _Lead) -> float:
+    def noise(self, lead: _Lead, leads_fitted: int = 1) -> tuple[float, float]:
+        """The standard error and its degrees of freedom. Both allow for any swings between days."""
         if self.units is None:
             terms, divisor = lead.influences / np.sqrt(self.counts), float(len(self.rows))
         else:
             terms, divisor = floats(np.bincount(self.units, lead.influences)), self.freedom
-        return math.sqrt(max(float(terms @ terms) * len(terms) / divisor, lead.least_variance, 1e-300))
+        variance = max(float(terms @ terms) * len(terms) / divisor, lead.least_variances.sum(), 1e-300)
+        errors, evidence = (sum_by_day(self.days, each) for each in (lead.influences, lead.least_variances))
+        swing = find_swing(errors, evidence, variance, leads_fitted)
+        return math.sqrt(variance + swing.standard_error**2), min(self.freedom, swing.freedom)
 
     def interval(self, lead: _Lead) -> Estimate:
-        margin = student_margin(self.standard_error(lead), self.freedom)
+        margin = student_margin(*self.noise(lead))
         return Estimate(lead.value, lead.value - margin, lead.value + margin)
 
 
@@ -102,9 +109,11 @@ def _fading_along(sample: Sample, clock: Column, units: Ints | None) -> Findings
     if len(actions) < 2:
         return None
     weights = _importance_weights(sample, clock)
-    sample = _without_kinds_of_day(sample, clock, weights)
-    leader = max(actions, key=means_by(sample.actions, sample.rewards, weights).__getitem__)
-    duels = {rival: _Duel(sample, weights, units, leader, rival) for rival in actions if rival != leader}
+    leader, duels = _leader(sample, weights, actions), {}
+    for rival in actions:
+        rows = _rows_of_duel(sample, leader, rival)
+        if rival != leader and len(np.unique(sample.actions[rows])) == 2:
+            duels[rival] = _Duel(sample, rows, leader, weights, units, clock.periods)
     quarters = quantile_bins(clock.codes, 4)
     falls, rises = _significant_changes(duels, quarters)
     # A lead that is gone matters more than one that has only shrunk.
@@ -140,22 +149,30 @@ def _significant_changes(duels: dict[int, _Duel], quarters: Ints) -> tuple[list[
     for (rival, duel), cut in itertools.product(duels.items(), range(quarters.max())):
         is_early = quarters[duel.rows] <= cut
         if (early := duel.lead(is_early)) and (late := duel.lead(~is_early)):
-            least_variance = early.least_variance + late.least_variance
-            change = _Lead(early.value - late.value, early.influences - late.influences, least_variance)
-            p_value = float(scipy.special.stdtr(duel.freedom, -change.value / duel.standard_error(change)))
+            least_variances = early.least_variances + late.least_variances
+            change = _Lead(early.value - late.value, early.influences - late.influences, least_variances)
+            standard_error, freedom = duel.noise(change, leads_fitted=2)
+            p_value = float(scipy.special.stdtr(freedom, -change.value / standard_error))
             falls.append(_Change(p_value, rival, cut, duel.interval(early), duel.interval(late)))
     rises, level = [each._replace(p_value=1 - each.p_value) for each in falls], FALSE_ALARM / max(len(falls), 1)
     return [each for each in falls if each.p_value < level], [each for each in rises if each.p_value < level]
 
 
-def _without_kinds_of_day(sample: Sample, clock: Column, weights: Floats) -> Sample:
-    """Take out of the rewards what a feature such as the weekend explains, which could pass for a fade."""
-    days = np.unique(clock.days, return_inverse=True)[1]
-    if not (strata := sample.strata_of_days(days)).any():
-        return sample
-    cells = combined([strata[days], sample.actions])
-    of_cell, of_action = (means_by(groups, sample.rewards, weights)[groups] for groups in (cells, sample.actions))
-    return replace(sample, rewards=sample.rewards - of_cell + of_action)
+def _leader(sample: Sample, weights: Floats, actions: list[int]) -> int:
+    """The action with the best mean reward. Where the pools vary, each reward counts from its pool's mean."""
+    rewards = sample.rewards
+    if sample.offered is not None:
+        pools = np.unique(sample.offered @ 2 ** np.arange(sample.offered.shape[1]), return_inverse=True)[1]
+        rewards = rewards - means_by(pools, rewards, weights)[pools]
+    return max(actions, key=means_by(sample.actions, rewards, weights).__getitem__)
+
+
+def _rows_of_duel(sample: Sample, leader: int, rival: int) -> Ints:
+    """The rows that showed one of the two actions, and had both on offer."""
+    is_in_duel = np.isin(sample.actions, (leader, rival))
+    if sample.offered is not None:
+        is_in_duel &= sample.offered[:, np.isin(sample.checked_actions, (leader, rival))].all(axis=1)
+    return np.flatnonzero(is_in_duel)
 
 
 def _importance_weights(sample: Sample, clock: Column) -> Floats:

@@ -13,9 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bandit_lab.core.arrays import Floats, Ints, floats, ints
-from bandit_lab.logs.swings import LEAST_FREEDOM
 from bandit_lab.tables.cells.values import is_missing, keys, numbers
-from bandit_lab.tables.dates import SECONDS_A_DAY, as_seconds, calendar_cycles, hour_of_day, likely_dates
+from bandit_lab.tables.dates import SECONDS_A_DAY, as_seconds, calendar_cycles, hour_of_day, likely_dates, utc_offset
 from bandit_lab.tables.names import column_key
 
 _COUNTER_OF_TIME = re.compile(r"(test|experiment|event|log)?(date|day|week|month|timestamp|ts|dt)(number|index)?")
@@ -24,6 +23,7 @@ _MAX_REWARD_LAG = 0.3
 """A date is no clock if the rewarded rows rank later in it than the others by this share of all rows."""
 _MIN_ROWS_FOR_LAG = 50
 _VALUES_PEEKED = 50
+_MOST_DAYS, _MERGED_DAYS = 366, 52
 _MAX_UNDATED_SHARE = 0.2
 """A date that is blank more often than this is that of a later event, such as a purchase."""
 
@@ -51,6 +51,8 @@ class Column:
     """For dates, each value in seconds since 1970."""
     is_date: bool = False
     time_format: str | None = None
+    blanks: tuple[str, ...] = ()
+    """The texts that were taken for blanks, such as `Total` among dates."""
 
     @classmethod
     def of(cls, name: str, role: Role, cells: pa.Array, decimal_comma: bool | None = None) -> Self:
@@ -64,7 +66,7 @@ class Column:
             is_blank = is_missing(pc.utf8_lower(values))
             filled = values.filter(~is_blank)
             sizes, is_numeric = np.zeros(len(values)), False
-            if dates := likely_dates(filled):
+            if dates := likely_dates(filled, np.bincount(coded.indices)[~is_blank]):
                 (sizes[~is_blank], time_format), is_date = dates, True
                 is_blank = is_blank | np.isnan(sizes)
             elif not numbers(filled[:_VALUES_PEEKED], decimal_comma)[1].any():
@@ -77,7 +79,8 @@ class Column:
         places[order] = np.arange(len(order))
         seconds = as_seconds(sizes[order]) if is_date or _NAME_OF_A_MOMENT.fullmatch(column_key(name)) else None
         codes, is_date = places[ints(coded.indices)], is_date or seconds is not None
-        return cls(name, role, codes, values.take(order), sizes[order], is_numeric, seconds, is_date, time_format)
+        column = cls(name, role, codes, values.take(order), sizes[order], is_numeric, seconds, is_date, time_format)
+        return column if is_number_typed else replace(column, blanks=tuple(values.filter(is_blank).to_pylist()))
 
     @property
     def is_clock(self) -> bool:
@@ -86,14 +89,28 @@ class Column:
         is_dated = (self.is_date or is_counter) and bool(np.mean(self.codes < 0) < _MAX_UNDATED_SHARE)
         return self.role is Role.TIME or is_dated
 
+    @property
+    def dates_the_decisions(self) -> bool:
+        """Whether a clock is the decision's own, by its name or by being in the order of the rows."""
+        is_named_so = self.is_date and _COUNTER_OF_TIME.fullmatch(column_key(self.name)) is not None
+        return is_named_so or (len(self.values) > 2 and bool((np.diff(self.codes) >= 0).all()))
+
     @cached_property
     def days(self) -> Ints:
         """A code for each row's day, or for its value if this is no date. Days part at an hour with no rows, if any."""
         if self.seconds is None:
             return self.codes
-        is_open = np.bincount(hour_of_day(self.seconds), minlength=24) > 0
-        days = ints((self.seconds - 3600 * is_open.argmin()) // SECONDS_A_DAY)
+        local = self.seconds + utc_offset(self.label(0))
+        is_open = np.bincount(hour_of_day(local), minlength=24) > 0
+        days = ints((local - 3600 * is_open.argmin()) // SECONDS_A_DAY)
         return np.where(self.codes < 0, -1, (days - days[0])[self.codes])
+
+    @cached_property
+    def periods(self) -> Ints:
+        """The `days`, numbered from 0 without gaps. If there are too many, neighbours are merged. A blank has −1."""
+        known, days = np.unique(np.append(-1, self.days), return_inverse=True)
+        days, count = days[1:] - 1, len(known) - 1
+        return days if count <= _MOST_DAYS else np.where(days < 0, -1, days * _MERGED_DAYS // count)
 
     @property
     def cycles(self) -> dict[str, Ints]:
@@ -166,31 +183,13 @@ class Sample:
 
     @cached_property
     def clocks_among_features(self) -> list[Column]:
-        """The features that are the decision's own date by their name, or by being in the order of the rows."""
-
-        def is_the_decisions(clock: Column) -> bool:
-            is_named_so = clock.is_date and _COUNTER_OF_TIME.fullmatch(column_key(clock.name)) is not None
-            return is_named_so or (len(clock.values) > 2 and bool((np.diff(clock.codes) >= 0).all()))
-
-        return [each for each in self.with_role(Role.FEATURE) if each.is_clock and is_the_decisions(each)]
+        """The features that are the decision's own date."""
+        return [each for each in self.with_role(Role.FEATURE) if each.is_clock and each.dates_the_decisions]
 
     @property
     def clocks_of_decisions(self) -> list[Column]:
         """The clocks, less any feature such as the date of signing up, with which the effect may well vary."""
         return [*(each for each in self.clocks if each.role is not Role.FEATURE), *self.clocks_among_features]
-
-    def strata_of_days(self, days: Ints) -> Ints:
-        """Group the days by each feature that holds for a whole day, such as a weekend, while enough can be compared.
-
-        `days` numbers each row's day from 0, with no gaps. The result has a code for each day.
-        """
-        first_rows, strata = np.unique(days, return_index=True)[1], np.zeros(days.max() + 1, np.int64)
-        for feature in self.with_role(Role.FEATURE):
-            if not feature.is_clock and np.array_equal(feature.codes, feature.codes[first_rows][days]):
-                sizes = np.bincount(finer := combined([strata, feature.codes[first_rows]]))
-                if (sizes - 1).sum() > LEAST_FREEDOM:
-                    strata = finer
-        return strata
 
     @property
     def n_actions(self) -> int:

@@ -5,13 +5,13 @@ The second makes the event batches. Sorting by time, or keeping only each unit's
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from bandit_lab.core.arrays import Floats
 from bandit_lab.core.seeds import stream
@@ -23,7 +23,7 @@ from bandit_lab.logs.audit.units import find_units
 from bandit_lab.logs.batches import KEPT, sorted_on_disk, with_features
 from bandit_lab.logs.cache import LOG_CHANGED, Conversion
 from bandit_lab.logs.log import range_holding
-from bandit_lab.logs.table.daily_totals import DailyTotals
+from bandit_lab.logs.table.days import Calendar
 from bandit_lab.logs.table.parsing import BlockParser, ParsedRows
 from bandit_lab.logs.table.roles import Roles, RowFilter
 from bandit_lab.logs.table.sampler import Sampler, audited_columns
@@ -110,17 +110,18 @@ class TableReader:
         is_used = np.broadcast_to(True, extent.rows)
         if units and units.first_exposure_only:
             is_used = self._first_exposures(units)
-        days = DailyTotals.for_sample(sample)
-        batches = self._batches(actions, encoder, units, days, is_used)
+        calendar = None if log.unit is False else Calendar.of(sample)
+        if calendar and units and units.column == calendar.clock.name:
+            calendar = None  # The intervals count the days already.
+        batches = self._batches(actions, encoder, units, calendar, is_used)
         if log.shuffle or not extent.in_order:
             keys = stream(0, "shuffle").random(extent.rows) if log.shuffle else self._times()
             size = _BLOCKS_SORTED_AT_ONCE * block_size(len(encoder.names))
             batches = sorted_on_disk(batches, keys[is_used], size, scratch / "unsorted.arrow")
         skipped = bad.count + only.left_out + extent.rows - int(np.count_nonzero(is_used))
-        info = self._info(extent, sample, units) | {"skipped": skipped}
+        info = self._info(extent, sample, units) | {"skipped": skipped, "clock": calendar and calendar.clock.name}
         audited = self._audited(sample, units)
-        conversion = Conversion(batches, actions, encoder.names, notes, info, action_features, encoder, audited)
-        return replace(conversion, daily_means=days.means) if days else conversion
+        return Conversion(batches, actions, encoder.names, notes, info, action_features, encoder, audited)
 
     def _info(self, extent: _Extent, sample: Sample, units: Units | None) -> dict[str, Any]:
         """The fields of `LogInfo` that only the reader knows."""
@@ -195,15 +196,10 @@ class TableReader:
         return (block for rows in blocks if len((block := BlockParser(rows, self.roles, bad).valid_rows()).rows))
 
     def _batches(
-        self,
-        actions: Sequence[str],
-        encoder: Encoder,
-        units: Units | None,
-        days: DailyTotals | None,
-        is_used: np.ndarray,
+        self, actions: Sequence[str], encoder: Encoder, units: Units | None, calendar: Calendar | None, is_used: NDArray
     ) -> Iterator[pa.RecordBatch]:
         step, read = block_size(len(encoder.names)), 0
-        for block in self._parsed_rows([*as_names(units and units.column), *as_names(days and days.clock.name)]):
+        for block in self._parsed_rows(as_names(units and units.column) + as_names(calendar and calendar.clock.name)):
             used = is_used[read : (read := read + len(block.rows))]
             require(len(used) == len(block.rows), LOG_CHANGED)
             if not used.any():
@@ -211,8 +207,8 @@ class TableReader:
             block = block if used.all() else block.take(np.flatnonzero(used))
             rows = block.rows
             batch = block.as_event_batch(self.roles, actions, None if units is None else units.hashes(rows))
-            if days:
-                days.add(block, batch)
+            if calendar:
+                batch = batch.append_column("days", pa.array(calendar.days_of(block)))
             for name in self.keep:
                 texts, at = distinct(rows.column(name))
                 batch = batch.append_column(KEPT + name, pa.array(texts, pa.string()).take(at))

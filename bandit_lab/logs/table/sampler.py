@@ -59,7 +59,7 @@ class Sampler:
     def sample(self, actions: Sequence[str]) -> Sample:
         blocks = [block for block, _, _ in self._held if len(block.rows)]
         events = pa.concat_batches([block.as_event_batch(self.roles, actions) for block in blocks])
-        shown, (counts, _, times, _) = ints(view(events["action"])), to_details(events)
+        shown, (counts, _, times, *_) = ints(view(events["action"])), to_details(events)
         sizes, offered = np.bincount(shown), None
         checked = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), MAX_ACTIONS_CHECKED)]
         if self.roles.pool:

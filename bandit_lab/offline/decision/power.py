@@ -34,13 +34,15 @@ def sample_sizes(selection: Selection) -> SampleSizes | None:
     """Plan for the challenger against the baseline, in traffic with the log's shares and as many rows for each unit.
 
     None if the log is too small to show its own noise or to detect any lift that is possible. None also if the
-    interval is wide for want of overlap, or because a bandit has stopped exploring, which more such traffic would not
-    mend.
+    interval is wide for want of overlap or of days, or because a bandit has stopped exploring, which more such traffic
+    would not mend.
     """
     board, baseline, constants = selection.board, selection.baseline, selection.candidates.constants
     if (name := selection.challenger) is None or not board.diagnoses[baseline].matched or board.compared_by_period:
         return None
     lifts, diagnosis = board.lifts(name, baseline), board.diagnoses[name]
+    if lifts.swing(name, baseline):
+        return None
     seen, size, confidence = lifts.paired.decisions, lifts.outcome.click_size, selection.confidence(name, baseline)
     variance, observed = seen * lifts.standard_error(name, baseline) ** 2, selection.lift(name, baseline)
     padding = 0.0 if board.log.options.interval == "normal" else lifts.padding_row_shifts(name, baseline)[0]

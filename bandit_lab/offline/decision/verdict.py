@@ -12,6 +12,7 @@ from bandit_lab.offline.decision.selection import Selection
 from bandit_lab.offline.names import LEARNED, TREE, action_called, called, interval_called
 from bandit_lab.offline.scoring.lifts import negated
 from bandit_lab.offline.scoring.outcomes import OutcomeScale
+from bandit_lab.stats.swings import swings_explained
 from bandit_lab.supervised.fitting import costing_caveat
 
 FEW_REWARDS = FEW_EFFECTIVE_ROWS = 100
@@ -163,9 +164,8 @@ class VerdictWriter:
         return f"Against {called(self.baseline)}, {joined(changes)}." if changes else ""
 
     def _on_swings(self, name: str | None) -> str:
-        if name and (lifts := self.board.lifts(name, self.baseline)).swing(name, self.baseline).standard_error:
-            return lifts.days.explanation
-        return ""
+        swings = name and self.board.lifts(name, self.baseline).swing(name, self.baseline)
+        return swings_explained(self.info.clock) if swings else ""
 
     def _on_propensities(self) -> Iterator[str]:
         if self.board.compared_by_period:

@@ -17,8 +17,8 @@ from scipy.special import chdtrc
 
 from bandit_lab.compiler import jit
 from bandit_lab.core.arrays import Floats, Ints, floats, ints
-from bandit_lab.logs.swings import DailyMeans
 from bandit_lab.offline.batch import LoggedBatch
+from bandit_lab.stats.swings import Swing, find_swing, sum_by_day
 
 EXTRA_COMPARISONS = 3
 """Intervals are widened as if there were so many more comparisons, by Bonferroni's rule. This is set by simulation:
@@ -41,6 +41,18 @@ class Effects(NamedTuple):
     """The covariance if all the actions' rewards vary alike. One with few rows may show little of its own spread."""
     unit_covariance: Floats
     """The covariance if every reward had the variance 1."""
+    cells: "Cells"
+
+    def variance(self, contrast: Floats) -> float:
+        """That of `contrast @ values`, where a contrast is one mixture of the actions less another."""
+        return max(0.0, *(float(contrast @ each @ contrast) for each in (self.covariance, self.pooled_covariance)))
+
+    def swing(self, contrast: Floats) -> Swing:
+        cells, leverages = self.cells, self.unit_covariance @ contrast
+        leverages = leverages - (cells.shares @ leverages)[:, None]
+        errors = (cells.sizes * leverages * (cells.residuals - self.values)).sum(axis=1)
+        evidence = (cells.sizes * leverages**2).sum(axis=1)
+        return find_swing(sum_by_day(cells.days, errors), sum_by_day(cells.days, evidence), self.variance(contrast))
 
 
 def find_periods(actions: Ints, propensities: Floats, counts: Floats, times: Floats, first: Floats, out: Ints) -> None:
@@ -69,6 +81,8 @@ class Cells(NamedTuple):
     variances: Floats
     """The mean square of its rewards around the period's mean."""
     propensities: Floats
+    days: Ints
+    """Each period's day. In a log without dates a period counts as one, as it is for a bandit with nightly updates."""
 
     def take(self, periods: np.ndarray) -> "Cells":
         return Cells(*(each[periods] for each in self))
@@ -120,7 +134,11 @@ class WithinPeriods:
         means = by_cell(weights * batch.rewards) / totals
         levels = (sizes * means).sum(axis=1) / sizes.sum(axis=1).clip(1e-300)
         variances = by_cell(weights * (batch.rewards - levels[periods]) ** 2) / totals
-        cells = Cells(sizes, means - levels[:, None], variances, by_cell(batch.weights) / totals)
+        if batch.details.days is None:
+            days = np.arange(len(sizes)) + (self._cells[-1].days.max(initial=-1) + 1 if self._cells else 0)
+        else:
+            days = batch.details.days[np.searchsorted(periods, np.arange(len(sizes))).clip(max=batch.size - 1)]
+        cells = Cells(sizes, means - levels[:, None], variances, by_cell(batch.weights) / totals, days)
         self._cells += (cells.take(is_long & sizes.any(axis=1)),)
 
     @property
@@ -150,13 +168,7 @@ class WithinPeriods:
         cells = self.cells
         inverse = floats(np.linalg.pinv(cells.products(), rtol=1e-10))
         own, pooled = (inverse @ cells.products(each) @ inverse for each in (cells.variances, cells.pooled_variances))
-        return Effects(inverse @ cells.scores, own, pooled, inverse)
-
-    def periods_as_days(self) -> DailyMeans:
-        """For a log without dates. A bandit that is updated nightly has a period for each day."""
-        cells = self.cells
-        arrays = np.zeros(len(cells.sizes)), cells.sizes, cells.residuals, cells.variances / cells.sizes.clip(1)
-        return DailyMeans("the logger's periods", *(each.tolist() for each in arrays))
+        return Effects(inverse @ cells.scores, own, pooled, inverse, cells)
 
     def effects_differ(self) -> bool:
         """Cochran's Q test, between the periods that favour different actions, and between stretches of time."""

@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from bandit_lab.core.arrays import Floats
-from bandit_lab.logs.swings import DailyMeans, Swing
+from bandit_lab.offline.estimators.daily import DailyScores
 from bandit_lab.offline.estimators.intervals import Extremes, Interval
 from bandit_lab.offline.estimators.overlap import Diagnosis
 from bandit_lab.offline.estimators.paired import PairedScores
 from bandit_lab.offline.options import EvaluationOptions
 from bandit_lab.offline.scoring.outcomes import OutcomeScale, PaddingResiduals
 from bandit_lab.stats import Estimate
-from bandit_lab.stats.estimates import student_margin
+from bandit_lab.stats.swings import Swing
 
 SAME_COMPARISON = 0.98
 """Two lifts whose errors are this closely correlated, either way, count as one comparison."""
@@ -32,9 +32,7 @@ class Lifts:
     options: EvaluationOptions
     unseen: Mapping[str, float]
     """How much of each candidate's mean outcome may lie in rewards so large and rare that the log lacks them."""
-    mixtures: Floats
-    """For each of `names`, the share of the traffic that it gives each action."""
-    days: DailyMeans
+    daily: DailyScores
 
     def value(self, name: str) -> float:
         return float(self.paired.means[self._at[name]])
@@ -44,18 +42,19 @@ class Lifts:
         return math.sqrt(max(covariance[i, i] - 2 * covariance[i, j] + covariance[j, j], 0))
 
     def lift(self, name: str, baseline: str, confidence: float | None = None) -> Estimate:
-        """The lift, with an interval that also covers the one between days, if the days differ beyond chance."""
+        """The lift, with an interval that allows for its rows' noise and for any swings between days."""
         method, level = self.options.interval_method_and_level(self.paired.decisions, confidence)
-        lift, swing = self._lift_on_the_logged_days(name, baseline, method, level), self.swing(name, baseline)
-        if not swing.standard_error or math.isnan(lift.value):
+        value, low, high = lift = self._lift_on_the_logged_days(name, baseline, method, level)
+        if math.isnan(value) or not (swing := self.swing(name, baseline)):
             return lift
-        margin = student_margin(*swing, (1 - level) / 2)
+        below, above = (math.hypot(each, swing.margin((1 - level) / 2)) for each in (value - low, high - value))
         span = self.outcome.high - self.outcome.low
-        low, high = max(lift.value - margin, -span), min(lift.value + margin, span)
-        return Estimate(lift.value, min(lift.low, low), max(lift.high, high))
+        return Estimate(value, min(max(value - below, -span), low), max(min(value + above, span), high))
 
     def swing(self, name: str, baseline: str) -> Swing:
-        return self.days.swing(self._contrast(name, baseline), self.standard_error(name, baseline) ** 2)
+        if self.act_alike(name, baseline):
+            return Swing()
+        return self.daily.swing(self._at[name], self._at[baseline], self.standard_error(name, baseline) ** 2)
 
     def _lift_on_the_logged_days(self, name: str, baseline: str, method: str, level: float) -> Estimate:
         """The interval is that of `estimators/intervals.py`, widened by `unseen` and by `Diagnosis.missing`."""
@@ -134,9 +133,6 @@ class Lifts:
             if not (np.abs(covariance[at, distinct]) > SAME_COMPARISON * errors[at] * errors[distinct]).any():
                 distinct.append(at)
         return max(len(distinct), 1)
-
-    def _contrast(self, name: str, other: str) -> Floats:
-        return self.mixtures[self._at[name]] - self.mixtures[self._at[other]]
 
     @property
     def _largest_residuals(self) -> PaddingResiduals:

@@ -12,11 +12,14 @@ from bandit_lab.offline.estimators.within_periods import EXTRA_COMPARISONS, Effe
 from bandit_lab.offline.names import LOGGED
 from bandit_lab.offline.scoring.lifts import Lifts
 from bandit_lab.stats import Estimate
+from bandit_lab.stats.swings import Swing
 
 
 @dataclass(frozen=True)
 class PeriodLifts(Lifts):
     effects: Effects
+    mixtures: Floats
+    """For each of `names`, the share of the traffic that it gives each action."""
     logged_value: float
 
     def value(self, name: str) -> float:
@@ -26,9 +29,7 @@ class PeriodLifts(Lifts):
         """The interval is padded by half of what one more large reward would add, as that of `Lifts` is."""
         contrast, value = self._contrast(name, baseline), self.value(name) - self.value(baseline)
         error_rate = 1 / (1 / (1 - level) + EXTRA_COMPARISONS / (1 - self.options.confidence))
-        covariances = self.effects.covariance, self.effects.pooled_covariance
-        variance = max(float(contrast @ each @ contrast) for each in covariances)
-        margin = -float(ndtri(error_rate / 2)) * math.sqrt(max(variance, 0))
+        margin = -float(ndtri(error_rate / 2)) * math.sqrt(self.effects.variance(contrast))
         if method != "normal":
             below, _, above = self.outcome.typical or self._largest_residuals
             margin += max(below, above) * float(np.abs(self.effects.unit_covariance @ contrast).max()) / 2
@@ -40,6 +41,12 @@ class PeriodLifts(Lifts):
         if abs(self.value(baseline)) < 2 * self.standard_error(baseline, LOGGED):
             return Estimate(math.nan, math.nan, math.nan)
         return super().relative(name, baseline, lift)
+
+    def swing(self, name: str, baseline: str) -> Swing:
+        return self.effects.swing(self._contrast(name, baseline))
+
+    def _contrast(self, name: str, other: str) -> Floats:
+        return self.mixtures[self._at[name]] - self.mixtures[self._at[other]]
 
     @cached_property
     def _covariance(self) -> Floats:

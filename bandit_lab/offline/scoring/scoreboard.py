@@ -8,9 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bandit_lab.core.arrays import summed_by
-from bandit_lab.logs.log import LogInfo
 from bandit_lab.offline.batch import LoggedBatch, details_of
+from bandit_lab.offline.estimators.daily import DailyScores
 from bandit_lab.offline.estimators.formulas import PolicyEstimates
 from bandit_lab.offline.estimators.intervals import Interval
 from bandit_lab.offline.estimators.overlap import Diagnosis
@@ -44,7 +43,7 @@ class Scoreboard:
         self.outcomes = list(outcome_scales(log))
         on_all_rows = [name for name in candidates.names if name not in self._held_out]
         self._on_all_rows, self._on_held_out = (
-            [_OutcomeSums(outcome, at, names, info) for at, outcome in enumerate(self.outcomes)]
+            [_OutcomeSums(outcome, names, info.units_keep_their_action) for outcome in self.outcomes]
             for names in (on_all_rows, candidates.names)
         )
         self.totals = ActionTotals(len(info.actions), len(info.metrics))
@@ -99,14 +98,8 @@ class Scoreboard:
     def _lifts_by_period(self, lifts: Lifts, sums: WithinPeriods) -> PeriodLifts:
         k = len(sums.shown)
         mixtures = np.vstack([sums.shown / sums.shown.sum(), np.full(k, 1 / k), np.eye(k)])
-        same = (lifts.paired, lifts.diagnoses, lifts.predicted, lifts.options, lifts.unseen)
-        own = (
-            mixtures,
-            lifts.days if lifts.days.clock else sums.periods_as_days(),
-            sums.effects(),
-            lifts.value(LOGGED),
-        )
-        return PeriodLifts(lifts.outcome, self.compared_by_period, *same, *own)
+        same = (lifts.paired, lifts.diagnoses, lifts.predicted, lifts.options, lifts.unseen, lifts.daily)
+        return PeriodLifts(lifts.outcome, self.compared_by_period, *same, sums.effects(), mixtures, lifts.value(LOGGED))
 
     def _add(self, batch: LoggedBatch, choices: dict[str, Choices]) -> None:
         self.totals.add(batch)
@@ -154,13 +147,10 @@ class Scoreboard:
 class _OutcomeSums:
     """The running sums from which `Lifts` compares some candidates in one outcome."""
 
-    def __init__(self, outcome: OutcomeScale, number: int, names: Sequence[str], info: LogInfo) -> None:
-        self.outcome, self.names, self.units_keep_their_action = outcome, names, info.units_keep_their_action
-        self.days = info.by_day(number)
-        self.traffic = np.zeros((len(names), len(info.actions) if info.daily_means else 0))
-        """What each candidate gives each action. Only a log with days has a use for it."""
+    def __init__(self, outcome: OutcomeScale, names: Sequence[str], units_keep_their_action: bool) -> None:
+        self.outcome, self.names, self.units_keep_their_action = outcome, names, units_keep_their_action
         self.paired, self.unseen = PairedScores(len(names)), np.zeros(len(names))
-        self.predicted = Interval(math.inf, -math.inf)
+        self.predicted, self.daily = Interval(math.inf, -math.inf), DailyScores()
 
     def add(
         self, batch: LoggedBatch, terms: dict[str, PolicyTerms], rows: np.ndarray | slice, predicted: Interval
@@ -168,11 +158,10 @@ class _OutcomeSums:
         scores, importance = np.array([terms[name].scores[rows] for name in self.names]), None
         if not scores.size:
             return
-        if self.units_keep_their_action or self.outcome.unseen is not None or self.traffic.size:
+        if batch.details.days is not None:
+            self.daily.add(batch, rows, scores, np.array([terms[name].weights[rows] for name in self.names]))
+        if self.units_keep_their_action or self.outcome.unseen is not None:
             importance = np.array([terms[name].residual_weights[rows] for name in self.names])
-            if self.traffic.size:
-                given = (importance * batch.weights[rows]).T
-                self.traffic += summed_by(batch.actions[rows], given, self.traffic.shape[1]).T
             if self.outcome.unseen is not None:
                 self.unseen += importance @ (batch.weights * self.outcome.unseen[batch.actions])[rows]
         importance = importance if self.units_keep_their_action else None
@@ -181,7 +170,4 @@ class _OutcomeSums:
 
     def lifts(self, diagnoses: Mapping[str, Diagnosis], options: EvaluationOptions) -> Lifts:
         unseen = dict(zip(self.names, (self.unseen / (self.paired.weight or 1)).tolist(), strict=True))
-        mixtures = self.traffic / self.traffic.sum(axis=1, keepdims=True).clip(1e-300)
-        return Lifts(
-            self.outcome, self.names, self.paired, diagnoses, self.predicted, options, unseen, mixtures, self.days
-        )
+        return Lifts(self.outcome, self.names, self.paired, diagnoses, self.predicted, options, unseen, self.daily)

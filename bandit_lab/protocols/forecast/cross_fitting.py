@@ -24,6 +24,7 @@ from bandit_lab.protocols.forecast.loop import Rows, Scoring, Teaching, Waiting,
 from bandit_lab.protocols.forecast.requirements import FOLDS, rows_due
 from bandit_lab.protocols.posing import problem_of_log, with_reward_scale
 from bandit_lab.protocols.trial import Record
+from bandit_lab.stats.swings import Swing, sum_by_day, swing_of_totals
 
 MAX_STRETCHES = 15
 """The period is cut into stretches of whole days, and every held-out row is scored once in each."""
@@ -79,7 +80,7 @@ class CrossFitting:
         held_out_gains, in_sample, reuse = floats(by_run).T
         gain, residuals = gains.mean(), self._rows.rewards - self._action_means(slice(None))[self._rows.actions]
         errors = unit * self._by_group(gains - gain * self._rows.sampling_weights) / log.size
-        swing = log.info.by_day().swing(log.sum_by_action(leverages) / log.size, float(errors @ errors))
+        swing = self._swing(unit * gains, leverages, float(errors @ errors))
         return {
             "gain": unit * gain,
             "gain_in_sample": unit * in_sample.mean(),
@@ -222,6 +223,13 @@ class CrossFitting:
     def _by_group(self, values: Floats) -> Floats:
         """Sums over independent groups of rows. All learners get the same groups, so their errors can be paired."""
         return floats(np.bincount(self._units[1] % GROUPS, values, GROUPS))
+
+    def _swing(self, gains: Floats, leverages: Floats, variance: float) -> Swing:
+        """A day's evidence is the traffic in which the learner departs from uniform play, as in `DailyScores`."""
+        if (days := (batch := self.log.batch).details.days) is None:
+            return Swing()
+        evidence = sum_by_day(days, batch.propensities * leverages**2 / self._rows.sampling_weights)
+        return swing_of_totals(sum_by_day(days, gains) / batch.size, evidence, variance)
 
     def _unseen_gain(self, leverages: Floats) -> float:
         """How much of the gain may lie in orders so large and rare that the log lacks them."""

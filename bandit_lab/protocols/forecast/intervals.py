@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from bandit_lab.core.arrays import Floats
-from bandit_lab.logs.swings import Swing
 from bandit_lab.stats.estimates import TAIL, Estimate, student_margin
+from bandit_lab.stats.swings import Swing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,9 +62,9 @@ class Gain(NamedTuple):
         luckiest days, and the margin between days takes Bonferroni's rule over the actions.
         """
         of_rows = student_margin(math.sqrt(self.variance_of_log), self.n_groups - 1, tail)
-        of_days = student_margin(*self.swing, 2 * tail / self.n_actions)
+        of_days = self.swing.margin(2 * tail / self.n_actions)
         of_runs = student_margin(math.sqrt(self.variance_of_runs), self.n_runs - 1, tail)
-        return math.hypot(max(of_rows, of_days), of_runs)
+        return math.hypot(of_rows, of_days, of_runs)
 
     def estimate(self, tail: float = TAIL) -> Estimate:
         """Repeating each row c times lowers the ratio of signal to noise by √c, and the gain by at most about as much.

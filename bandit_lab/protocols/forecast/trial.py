@@ -56,7 +56,7 @@ class ForecastTrial(Trial):
             "is_sampled": log.share < 1,
             "groups": fitting.n_groups,
             "n_actions": len(info.actions),
-            "on_swings": info.by_day().explanation,
+            "clock": info.clock,
             "uniform_value": fitting.uniform_value,
             "logged_gain": fitting.logged_gain,
             "has_both_signs": bool(log.batch.rewards.min() < 0 < log.batch.rewards.max()),

@@ -26,8 +26,6 @@ from bandit_lab.protocols.replay.loop import LEARNING, ReplayedBlock, expected_r
 from bandit_lab.protocols.replay.tables import ReplayTables
 from bandit_lab.protocols.trial import DecisionBlock, DecisionLog, Facts, Record, in_own_units
 
-_NO_FACTS = ("smallest_propensity", "daily_means")
-
 
 class _Part(NamedTuple):
     """A part of a log that has a learner of its own. Most logs are one part."""
@@ -91,7 +89,7 @@ class ReplayTrial(ReplayTables):
     def facts(self, seed: int) -> Facts:
         self.algorithm.require_policies_are_used(built := self.start(seed))
         return {
-            **{key: as_data(value) for key, value in asdict(self.info).items() if key not in _NO_FACTS},
+            **{key: as_data(value) for key, value in asdict(self.info).items() if key != "smallest_propensity"},
             "notes": [*self.info.notes, *self._notes()],
             "reward_range": list(self.worst_and_best),
             "protocol": method_for(self.options, self.info),

@@ -47,7 +47,7 @@ def test_a_logger_that_is_not_linear_gets_a_model_that_fits(switch_off, scenario
 @pytest.mark.parametrize("scenario", ["dwell_after_click", "last_page", "added_to_cart", "wide_export"])
 def test_a_column_that_nobody_named_does_not_sway_the_answer(scenario):
     frame, _ = simulated(scenario)
-    found, bare = (evaluate(log_of(each), baseline="A") for each in (frame, frame[["arm", "reward"]]))
+    found, bare = (evaluate(log_of(each), baseline="A") for each in (frame, frame.filter(["arm", "reward", "date"])))
     assert found.lifts.equals(bare.lifts) and not (found.features or found.policies or found.unit or found.is_withheld)
     assert f"{frame.columns[-1]!r} under `features`" in found.answer and "known before the decision" in found.answer
     rates = frame.groupby("arm")["reward"].mean()

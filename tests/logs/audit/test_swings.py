@@ -10,6 +10,7 @@ from support.auditing import decide, lift, log_of
 
 from bandit_lab import evaluate
 from bandit_lab.logs.table import sampler
+from bandit_lab.stats.swings import swing_of_totals
 
 LEADS = np.array([0.12, -0.08, 0.1, 0.03, -0.05, 0.11, -0.02, 0.07])
 
@@ -21,15 +22,20 @@ def swinging(rng, leads=LEADS, rows_a_day=4000):
 
 
 def interval_between_days(frame):
+    """Student's interval on the daily leads. Ours is a little narrower, since the rows' own noise is well known."""
     means = frame.pivot_table("reward", "date", "arm")
-    return stats.ttest_rel(means["B"], means["A"]).confidence_interval()
+    return pytest.approx(stats.ttest_rel(means["B"], means["A"]).confidence_interval(), abs=0.004)
+
+
+def interval(found):
+    return lift(found)[["low", "high"]].tolist()
 
 
 def test_the_interval_is_students_on_the_days_leads(rng):
     frame = swinging(rng)
     found = decide(frame)
-    assert found.recommend is None and "varies with 'date'" in found.verdict
-    assert lift(found)[["low", "high"]].tolist() == pytest.approx(interval_between_days(frame))
+    assert found.recommend is None and "varies with 'date'" in found.verdict and found.plan.empty
+    assert interval(found) == interval_between_days(frame)
     assert decide(frame.drop(columns="date")).recommend == "always:B"
 
 
@@ -37,16 +43,46 @@ def test_every_row_counts_and_not_only_the_audits_sample(rng, monkeypatch):
     monkeypatch.setattr(sampler, "MAX_ROWS", 1000)
     monkeypatch.setattr(sampler, "MIN_ROWS", 1000)
     frame = swinging(rng)
-    assert lift(decide(frame))[["low", "high"]].tolist() == pytest.approx(interval_between_days(frame))
+    assert interval(decide(frame)) == interval_between_days(frame)
 
 
-@pytest.mark.parametrize("settings", [{}, {"time": "date"}, {"shuffle": True}, {"unit": "user"}])
-@pytest.mark.parametrize("pattern", ["%Y-%m-%dT%H:%M:%S", "%d %b %Y %H:%M", "%Y%m%d"])
-def test_the_days_are_found_in_any_spelling_and_order(rng, pattern, settings):
-    frame = swinging(rng, rows_a_day=1000).sample(frac=1, random_state=0)
-    moments = pd.to_datetime(frame["date"]) + pd.to_timedelta(rng.integers(86_400, size=len(frame)), "s")
-    found = decide(frame.assign(date=moments.dt.strftime(pattern), user=np.arange(len(frame))), **settings)
-    assert lift(found)[["low", "high"]].tolist() == pytest.approx(interval_between_days(frame))
+def test_a_horizon_counts_only_the_days_that_it_reads(rng):
+    frame = swinging(rng, np.tile(LEADS, 3))
+    assert interval(evaluate(log_of(frame), baseline="A", horizon=32_000)) == interval_between_days(frame[:32_000])
+
+
+@pytest.mark.parametrize("settings", [{}, {"time": "date"}, {"shuffle": True}])
+@pytest.mark.parametrize("pattern", ["%Y-%m-%dT%H:%M:%S", "%d %b %Y %H:%M", "%Y%m%d", "%Y-%m-%d %H:%M-08:00", None])
+def test_the_days_are_found_in_any_spelling_zone_and_order(rng, pattern, settings):
+    frame = swinging(rng).sample(frac=1, random_state=0)
+    moments = pd.to_datetime(frame["date"]) + pd.to_timedelta(rng.integers(1440, size=len(frame)), "min")
+    spelt = moments.dt.strftime(pattern) if pattern else moments.dt.tz_localize("Asia/Tokyo")
+    assert interval(decide(frame.assign(date=spelt), **settings)) == interval_between_days(frame)
+
+
+@pytest.mark.parametrize("stray", [None, "unknown", "0000-00-00", "0"])
+def test_a_few_cells_that_are_no_dates_leave_the_days_known(rng, stray):
+    frame = swinging(rng)
+    spoilt = frame.assign(date=frame["date"].mask(frame.index % 200 == 0, stray))
+    assert interval(decide(spoilt)) == interval_between_days(frame)
+
+
+def test_a_date_of_signing_up_is_not_taken_for_the_decisions(rng):
+    frame = swinging(rng).sample(frac=1, random_state=0)
+    others = frame.rename(columns={"date": "shown"}).assign(joined=clean_logs.dates(-30 * rng.integers(5, size=32_000)))
+    assert interval(decide(others[["joined", "shown", "arm", "reward"]])) == interval_between_days(frame)
+
+
+@pytest.mark.parametrize("rows_by_day", [[3000] * 14, [3000] * 4, [20_000] + [1500] * 13, 16_000 / 2 ** np.arange(9)])
+def test_lucky_days_seldom_give_a_winner_however_the_traffic_is_spread(rows_by_day):
+    rng, shares, wins = np.random.default_rng(0), np.divide(rows_by_day, sum(rows_by_day)), []
+    variance = 4 * 0.09 / sum(rows_by_day)
+    for _ in range(2000):
+        leads = rng.normal(0, np.sqrt(0.02**2 + variance / shares))
+        swing = swing_of_totals(shares * leads, shares, variance)
+        wins.append(abs(shares @ leads) > np.hypot(1.96 * variance**0.5, swing.margin(0.025)))
+    # Counting rows alone, over a third of these logs would have one. A few days may hide their swings by luck.
+    assert np.mean(wins) < (0.08 if min(rows_by_day) * 14 == sum(rows_by_day) else 0.25)
 
 
 def test_a_lead_that_swings_but_is_always_there_is_recommended(rng):
@@ -55,12 +91,21 @@ def test_a_lead_that_swings_but_is_always_there_is_recommended(rng):
 
 
 def test_days_that_are_good_for_every_action_alike_widen_nothing(rng):
-    day, treated = np.arange(20_000) // 2000, coin(rng, 20_000)
-    frame = pd.DataFrame({"arm": clean_logs.labels(treated), "reward": day % 3 + 0.5 * treated, "day": day})
-    assert lift(decide(frame)).equals(lift(decide(frame.drop(columns="day"))))
+    frame = swinging(rng, np.zeros(10), 1000)
+    frame["reward"] = frame.index // 1000 % 3 + 0.5 * (frame["arm"] == "B")
+    assert lift(decide(frame)).equals(lift(decide(frame.drop(columns="date"))))
 
 
-def test_a_feature_that_explains_the_days_lets_a_learned_policy_win(rng):
+def test_a_pool_whose_share_varies_by_day_is_no_swing_and_no_fading(rng):
+    day = np.arange(28_000) // 2000
+    is_keen, shows_a = rng.random(28_000) < np.linspace(0.9, 0.1, 14)[day], coin(rng, 28_000)
+    arm, pool = np.where(shows_a, "A", np.where(is_keen, "C", "B")), np.where(is_keen, "A|C", "A|B")
+    reward = 1 * (rng.random(28_000) < 0.1 + 0.3 * is_keen + 0.05 * (arm == "B"))
+    found = decide(pd.DataFrame({"arm": arm, "pool": pool, "reward": reward, "day": day}), pool="pool")
+    assert found.recommend == "always:B" and "fades" not in found.verdict
+
+
+def test_weekends_are_no_fading_and_a_policy_that_follows_them_wins(rng):
     is_weekend = np.arange(14) % 7 >= 5
     frame = swinging(rng, np.where(is_weekend, 0.1, -0.1), 1000).assign(weekend=np.repeat(is_weekend, 1000))
     assert evaluate(log_of(frame, features=["weekend"])).recommend == "learned:tree"

@@ -73,6 +73,7 @@ def test_no_policy_goes_by_the_date_of_the_decision(rng, switch_off):
     assert decide(frame, learn=["tree"], features="all").recommend is None
     switch_off(OFFLINE + "scoring.fitting.FittedModels._undated", lambda _, batch: batch)
     switch_off(AUDIT + "findings.find_fading", nothing)
+    switch_off("bandit_lab.logs.table.days.Calendar.of", nothing)
     assert decide(frame, learn=["tree"], features="all").recommend == "learned:tree"
 
 

@@ -27,7 +27,7 @@ def test_a_store_that_draws_its_action_daily_is_allowed_for(switch_off):
     opened = frame["store"].str.replace("s", "201") + "-01-01"
     assert decide(frame.assign(date=opened, at=open_over_midnight)).unit == "store"
     switch_off(AUDIT + "units._unit_drawn_daily", nothing)
-    by_row = decide(frame, unit=False)
+    by_row = decide(frame.drop(columns="date"), unit=False)
     assert np.ptp(lift(found)[["low", "high"]]) > 1.5 * np.ptp(lift(by_row)[["low", "high"]])
     assert decide(frame).unit is None or decide(frame).is_withheld
 

@@ -76,7 +76,7 @@ def test_the_ab_test_compares_actions_within_their_pools():
     # Over all visits B's mean is 0.7 and A's 0.6, but A gains 0.1 over uniform play in either pool.
     assert results.forecast()["extra_reward"].iloc[-1] == pytest.approx(0.1 * 1000, rel=0.05)
     said = advice(list(results), {})
-    assert said.startswith("Run an A/B test") and "name that column under `features`" in said
+    assert said.startswith("Run an A/B test") and "among the `features`" in said
     told = forecast(log_of(frame, pool="pool", features=["pool"]), ["linucb"]).forecast()
     assert told["extra_reward"].iloc[0] > 0.1 * 1500
 

@@ -1,0 +1,80 @@
+"""Swings: how a lift changes from day to day, beyond the noise of each day's rows.
+
+An interval that counts rows is for the logged days alone. If each day favours some action by chance, as the news or a
+campaign may, then the days are a sample too, and one more row of the same day says little about tomorrow.
+
+Null hypothesis: the lift is the same on every day.
+Statistic: Cochran's Q = Σ h·(the day's lift − the overall one)² / W, which is χ² with days − 1 degrees of freedom. Here
+    h is the day's share of the evidence, and W is the variance of the overall lift that its rows show.
+Source: DerSimonian and Laird (1986), whose estimate of the variance between days is τ² = W·(Q − days + 1) / (1 − Σh²).
+False alarms: 1% for each degree of freedom, up to 10%. A miss gives false winners, and an alarm only widens the
+    interval, though by much if the days are few.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from bandit_lab.core.arrays import Floats, Ints
+from bandit_lab.stats.estimates import student_margin
+
+FALSE_ALARM_PER_FREEDOM, MOST_FALSE_ALARMS = 0.01, 0.1
+LEAST_FREEDOM = 2
+NEGLIGIBLE_DAY = 0.02
+"""A day is left out if it has less evidence than this share of an average day's."""
+
+
+class Swing(NamedTuple):
+    """The standard error that swings add to a lift. It is 0 if the days differ only by chance."""
+
+    standard_error: float = 0.0
+    freedom: float = math.inf
+
+    def __bool__(self) -> bool:
+        return bool(self.standard_error > 0)
+
+    def margin(self, tail: float) -> float:
+        return student_margin(self.standard_error, self.freedom, tail)
+
+
+def find_swing(errors: Floats, evidence: Floats, variance: float, lifts_fitted: int = 1) -> Swing:
+    """The swing of a lift whose rows give it this `variance`.
+
+    Args:
+        errors: For each day, h·(the day's lift − the overall one), which is what it adds to the lift's error.
+        evidence: For each day, a number in proportion to h.
+    """
+    if not evidence.sum() > 0:
+        return Swing()
+    counts = evidence > NEGLIGIBLE_DAY * evidence[evidence > 0].mean()
+    errors, shares, freedom = errors[counts], evidence[counts] / evidence.sum(), int(counts.sum()) - lifts_fitted
+    if freedom < LEAST_FREEDOM or not variance > 0:
+        return Swing()
+    cochrans_q = float(errors**2 @ (1 / shares)) / variance
+    if cochrans_q < scipy.special.chdtri(freedom, min(FALSE_ALARM_PER_FREEDOM * freedom, MOST_FALSE_ALARMS)):
+        return Swing()
+    between_days = variance * (cochrans_q - freedom) / (1 - shares @ shares)
+    # Satterthwaite's rule: days of uneven size count as fewer.
+    terms = (1 - shares) * (variance + shares * between_days)
+    freedom_of_estimate = max(float(terms.sum() ** 2 / (terms @ terms)) - lifts_fitted, LEAST_FREEDOM)
+    return Swing(math.sqrt(between_days * (shares @ shares)), freedom_of_estimate)
+
+
+def swing_of_totals(totals: Floats, evidence: Floats, variance: float) -> Swing:
+    """The same, given each day's part of the lift itself."""
+    return find_swing(totals - totals.sum() * evidence / (evidence.sum() or 1), evidence, variance)
+
+
+def sum_by_day(days: Ints, values: Floats) -> Floats:
+    """Rows whose day is unknown have the code −1, and are left out."""
+    return np.bincount(days + 1, values)[1:].astype(float)
+
+
+def swings_explained(clock: str | None) -> str:
+    """The sentences that go with an interval which a swing has widened."""
+    return (
+        f"The difference between the actions varies with {repr(clock) if clock else 'time'} by more than its rows' "
+        "noise, and the interval allows for that. So it takes more days to narrow it, and not only more rows."
+    )
