@@ -13,7 +13,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from bandit_lab.compiler.arithmetic.portable import exp, log
+from bandit_lab.compiler.arithmetic.portable import exp, exp_in_place, log
 from bandit_lab.compiler.arithmetic.sums import combine_rows
 from bandit_lab.compiler.jit import compiled
 from bandit_lab.compiler.lanes.values import any_seed, where
@@ -60,22 +60,28 @@ class ClusterScores(NamedTuple):
         self.vote(round, p)
 
     def refresh(self, actions: Ints) -> None:
-        self.cached_size[0], self.log_total[0] = len(actions), 0.0
-        has_newcomer = self.has_newcomer(actions)
+        """Each step is done for all clusters before the next, so that the processor can overlap them."""
+        k, has_newcomer, log_total = len(actions), self.has_newcomer(actions), 0.0
         for b in range(len(self.scores)):
-            shares, newcomer = self.shares[b], self.starting_score(b, actions) if has_newcomer else 0.0
-            top, total = -np.inf, 0.0
+            shares, newcomer, top = self.shares[b], self.starting_score(b, actions) if has_newcomer else 0.0, -np.inf
             for j, a in enumerate(actions):
-                self.cached_pool[j] = a
-                shares[j] = where(self.known[a], self.scores[b, a], newcomer)
+                shares[j] = where(self.known[a], self.scores[b, a], newcomer) if has_newcomer else self.scores[b, a]
                 top = max(top, shares[j])
-            for j in range(len(actions)):
-                shares[j] = exp(shares[j] - top) if self.softmax else 1.0 * (shares[j] == top)
-            for j in range(len(actions)):
+            for j in range(k):
+                shares[j] = shares[j] - top if self.softmax else 1.0 * (shares[j] == top)
+            log_total += top
+        for b in range(len(self.scores) if self.softmax else 0):
+            exp_in_place(self.shares[b, :k])
+        for b in range(len(self.scores)):
+            shares, total = self.shares[b], 0.0
+            for j in range(k):
                 total += shares[j]
-            for j in range(len(actions)):
+            for j in range(k):
                 shares[j] /= total
-            self.log_total[0] += top + log(total)
+            log_total += log(total)
+        for j, a in enumerate(actions):
+            self.cached_pool[j] = a
+        self.cached_size[0], self.log_total[0] = k, log_total
 
     def has_newcomer(self, actions: Ints) -> bool:
         known = 0
@@ -108,7 +114,8 @@ class ClusterScores(NamedTuple):
         for b in range(len(self.scores)):
             newcomer = self.starting_score(b, round.actions) if has_newcomer else 0.0
             for a in round.actions:
-                self.scores[b, a] = where(self.known[a], self.scores[b, a], newcomer) + membership[b] * f[a]
+                score = where(self.known[a], self.scores[b, a], newcomer) if has_newcomer else self.scores[b, a]
+                self.scores[b, a] = score + membership[b] * f[a]
         for a in round.actions:
             self.known[a] = True
         self.cached_size[0] = 0

@@ -18,7 +18,7 @@ cases:
       measure.site: &with_a_gain [one_better, spread, context, revenue]
   # With no effect the true eCTR is 1, and every default learner has a chance to promise a gain.
   no_effect:
-    seeds: 40
+    seeds: 160
     measure:
       <<: &forecast
         _target_: bandit_lab.experiments.forecast_validity.measure.forecast_for_site
@@ -61,7 +61,7 @@ sizes:
       headlines: {seeds: 5}
   large:
     cases:
-      no_effect: {seeds: 200}
+      no_effect: {seeds: 1000}
       gains: {seeds: 100}
       long_logs: {seeds: 100}
       headlines: {seeds: 2000}

@@ -24,10 +24,20 @@ def exp(x: float) -> float:
 
     Most steps of exponential weights are small, and for |x| ≤ 1/128 the Taylor series needs no term beyond x⁶.
     """
-    square = x * x
-    series = 1 + (x + square * ((1 / 2 + x * (1 / 6)) + square * ((1 / 24 + x * (1 / 120)) + square * (1 / 720))))
-    is_large = abs(x) > 1 / 128
+    series, is_large = _exp_of_small(x), abs(x) > 1 / 128
     return where(is_large, _exp_of_any(x), series) if any_seed(is_large) else series
+
+
+def exp_in_place(values: np.ndarray) -> None:
+    """values ← exp(values), to the same bits. Without `exp`'s branch, several entries are computed at once."""
+    for j in range(len(values)):
+        x = values[j]
+        values[j] = where(abs(x) > 1 / 128, _exp_of_any(x), _exp_of_small(x))
+
+
+def _exp_of_small(x: float) -> float:
+    square = x * x
+    return 1 + (x + square * ((1 / 2 + x * (1 / 6)) + square * ((1 / 24 + x * (1 / 120)) + square * (1 / 720))))
 
 
 def _exp_of_any(x: float) -> float:
