@@ -12,7 +12,7 @@ False alarms: 1% for each degree of freedom, up to 10%. A miss gives false winne
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -35,36 +35,54 @@ class Swing(NamedTuple):
     def __bool__(self) -> bool:
         return bool(self.standard_error > 0)
 
+    def of_mean(self, shares: Floats) -> "Swing":
+        """The swing of a weighted mean of days, if this is the swing of a single day."""
+        return self._replace(standard_error=self.standard_error * math.sqrt(shares @ shares))
+
     def margin(self, tail: float) -> float:
         return student_margin(self.standard_error, self.freedom, tail)
 
 
-def find_swing(errors: Floats, evidence: Floats, variance: float, lifts_fitted: int = 1) -> Swing:
-    """The swing of a lift whose rows give it this `variance`.
+class Days(NamedTuple):
+    """A lift on each day that has evidence on it."""
 
-    Args:
-        errors: For each day, h·(the day's lift − the overall one), which is what it adds to the lift's error.
-        evidence: For each day, a number in proportion to h.
-    """
-    if not evidence.sum() > 0:
-        return Swing()
-    counts = evidence > NEGLIGIBLE_DAY * evidence[evidence > 0].mean()
-    errors, shares, freedom = errors[counts], evidence[counts] / evidence.sum(), int(counts.sum()) - lifts_fitted
-    if freedom < LEAST_FREEDOM or not variance > 0:
-        return Swing()
-    cochrans_q = float(errors**2 @ (1 / shares)) / variance
-    if cochrans_q < scipy.special.chdtri(freedom, min(FALSE_ALARM_PER_FREEDOM * freedom, MOST_FALSE_ALARMS)):
-        return Swing()
-    between_days = variance * (cochrans_q - freedom) / (1 - shares @ shares)
-    # Satterthwaite's rule: days of uneven size count as fewer.
-    terms = (1 - shares) * (variance + shares * between_days)
-    freedom_of_estimate = max(float(terms.sum() ** 2 / (terms @ terms)) - lifts_fitted, LEAST_FREEDOM)
-    return Swing(math.sqrt(between_days * (shares @ shares)), freedom_of_estimate)
+    numbers: Ints
+    shares: Floats
+    """h, the day's share of the evidence."""
+    departures: Floats
+    """The day's lift, less the overall one."""
+
+    @classmethod
+    def of(cls, errors: Floats, evidence: Floats) -> Self:
+        """For each day, `errors` has h times its departure, and `evidence` a number in proportion to h."""
+        total = float(evidence.sum())
+        numbers = np.flatnonzero(evidence > NEGLIGIBLE_DAY * total / max(np.count_nonzero(evidence), 1))
+        return cls(numbers, evidence[numbers] / total, errors[numbers] * total / evidence[numbers])
+
+    def spread(self, variance: float, *trends: Floats) -> Swing:
+        """τ, the standard deviation of the days' true lifts around any `trends`, each of which has a number a day."""
+        shares, freedom = self.shares, len(self.shares) - 1 - len(trends)
+        if freedom < LEAST_FREEDOM or not variance > 0:
+            return Swing()
+        design = np.column_stack([np.ones(len(shares)), *trends]) * np.sqrt(shares)[:, None]
+        scaled = self.departures * np.sqrt(shares)
+        cochrans_q = float(np.square(scaled - design @ np.linalg.lstsq(design, scaled)[0]).sum()) / variance
+        if cochrans_q < scipy.special.chdtri(freedom, min(FALSE_ALARM_PER_FREEDOM * freedom, MOST_FALSE_ALARMS)):
+            return Swing()
+        between_days = variance * (cochrans_q / freedom - 1) * (len(shares) - 1) / (1 - shares @ shares)
+        # Satterthwaite's rule: days of uneven size count as fewer.
+        terms = (1 - shares) * (variance + shares * between_days)
+        effective_days = float(terms.sum() ** 2 / (terms @ terms))
+        return Swing(math.sqrt(between_days), max(effective_days - 1 - len(trends), LEAST_FREEDOM))
+
+    def swing(self, variance: float) -> Swing:
+        """That of the overall lift, whose rows give it this `variance`."""
+        return self.spread(variance).of_mean(self.shares)
 
 
 def swing_of_totals(totals: Floats, evidence: Floats, variance: float) -> Swing:
-    """The same, given each day's part of the lift itself."""
-    return find_swing(totals - totals.sum() * evidence / (evidence.sum() or 1), evidence, variance)
+    """The swing of a lift, given each day's part of the lift itself."""
+    return Days.of(totals - totals.sum() * evidence / (evidence.sum() or 1), evidence).swing(variance)
 
 
 def sum_by_day(days: Ints, values: Floats) -> Floats:

@@ -24,7 +24,7 @@ from bandit_lab.logs.audit.sample import Column, Role, Sample, means_by
 from bandit_lab.logs.log import Findings
 from bandit_lab.stats import Estimate
 from bandit_lab.stats.estimates import student_margin
-from bandit_lab.stats.swings import find_swing, sum_by_day
+from bandit_lab.stats.swings import Days, Swing, sum_by_day
 from bandit_lab.tables.names import quoted
 
 FALSE_ALARM = 0.008
@@ -42,6 +42,13 @@ class _Lead(NamedTuple):
     """What each row adds to the error of the value."""
     least_variances: Floats
     """Each row's part of the variance, by the spread of all the log's rewards, which a few rows might hide."""
+    shares: Floats
+    """How much each row counts. They add up to 1."""
+
+    def less(self, other: "_Lead") -> "_Lead":
+        """For leads on different rows."""
+        value, influences = self.value - other.value, self.influences - other.influences
+        return _Lead(value, influences, self.least_variances + other.least_variances, self.shares - other.shares)
 
 
 class _Change(NamedTuple):
@@ -74,21 +81,31 @@ class _Duel:
         shares = weights / np.bincount(self.sides, weights)[self.sides]
         means = means_by(self.sides, self.rewards, weights)
         influences = (2 * self.sides - 1) * shares * (self.rewards - means[self.sides])
-        return _Lead(float(means[1] - means[0]), influences, shares**2 / self.counts * self.variances)
+        return _Lead(float(means[1] - means[0]), influences, shares**2 / self.counts * self.variances, shares / 2)
 
-    def noise(self, lead: _Lead, leads_fitted: int = 1) -> tuple[float, float]:
-        """The standard error and its degrees of freedom. Both allow for any swings between days."""
+    def variance(self, lead: _Lead) -> float:
         if self.units is None:
             terms, divisor = lead.influences / np.sqrt(self.counts), float(len(self.rows))
         else:
             terms, divisor = floats(np.bincount(self.units, lead.influences)), self.freedom
-        variance = max(float(terms @ terms) * len(terms) / divisor, lead.least_variances.sum(), 1e-300)
-        errors, evidence = (sum_by_day(self.days, each) for each in (lead.influences, lead.least_variances))
-        swing = find_swing(errors, evidence, variance, leads_fitted)
-        return math.sqrt(variance + swing.standard_error**2), min(self.freedom, swing.freedom)
+        return max(float(terms @ terms) * len(terms) / divisor, float(lead.least_variances.sum()), 1e-300)
 
-    def interval(self, lead: _Lead) -> Estimate:
-        margin = student_margin(*self.noise(lead))
+    def daily_spread(self, is_early: np.ndarray) -> Swing:
+        """How the days' leads vary around a step and a slope, either of which may be the fading."""
+        whole = self.lead(np.ones(len(self.rows), bool))
+        assert whole
+        evidence, early = (sum_by_day(self.days, whole.least_variances * each) for each in (1, is_early))
+        days = Days.of(sum_by_day(self.days, whole.influences), evidence)
+        step = early[days.numbers] / evidence[days.numbers]
+        return days.spread(self.variance(whole), step, floats(days.numbers))
+
+    def noise(self, lead: _Lead, daily_spread: Swing) -> tuple[float, float]:
+        """The standard error and its degrees of freedom."""
+        swing = daily_spread.of_mean(sum_by_day(self.days, lead.shares))
+        return math.sqrt(self.variance(lead) + swing.standard_error**2), min(self.freedom, swing.freedom)
+
+    def interval(self, lead: _Lead, daily_spread: Swing) -> Estimate:
+        margin = student_margin(*self.noise(lead, daily_spread))
         return Estimate(lead.value, lead.value - margin, lead.value + margin)
 
 
@@ -134,7 +151,7 @@ def _fading_along(sample: Sample, clock: Column, units: Ints | None) -> Findings
             sentence += f" If {clock.name!r} is not the time of the decision, name it under `features`."
     duel, periods = duels[change.rival], quantile_bins(clock.codes, PERIODS_SHOWN)
     lead_by_period = [
-        [clock.label(int(clock.codes[periods == period].min())), *duel.interval(lead)]
+        [clock.label(int(clock.codes[periods == period].min())), *duel.interval(lead, Swing())]
         for period in np.unique(periods)
         if (lead := duel.lead(periods[duel.rows] == period))
     ]
@@ -149,11 +166,10 @@ def _significant_changes(duels: dict[int, _Duel], quarters: Ints) -> tuple[list[
     for (rival, duel), cut in itertools.product(duels.items(), range(quarters.max())):
         is_early = quarters[duel.rows] <= cut
         if (early := duel.lead(is_early)) and (late := duel.lead(~is_early)):
-            least_variances = early.least_variances + late.least_variances
-            change = _Lead(early.value - late.value, early.influences - late.influences, least_variances)
-            standard_error, freedom = duel.noise(change, leads_fitted=2)
-            p_value = float(scipy.special.stdtr(freedom, -change.value / standard_error))
-            falls.append(_Change(p_value, rival, cut, duel.interval(early), duel.interval(late)))
+            spread, fall = duel.daily_spread(is_early), early.less(late)
+            standard_error, freedom = duel.noise(fall, spread)
+            p_value = float(scipy.special.stdtr(freedom, -fall.value / standard_error))
+            falls.append(_Change(p_value, rival, cut, duel.interval(early, spread), duel.interval(late, spread)))
     rises, level = [each._replace(p_value=1 - each.p_value) for each in falls], FALSE_ALARM / max(len(falls), 1)
     return [each for each in falls if each.p_value < level], [each for each in rises if each.p_value < level]
 

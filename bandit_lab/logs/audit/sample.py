@@ -112,6 +112,11 @@ class Column:
         days, count = days[1:] - 1, len(known) - 1
         return days if count <= _MOST_DAYS else np.where(days < 0, -1, days * _MERGED_DAYS // count)
 
+    def groups_the_days_of(self, other: "Column") -> bool:
+        """Whether this is a coarser clock, such as the week. A day may straddle two of its values."""
+        own, others = self.periods.max() + 1, other.periods.max() + 1
+        return bool(own < others and combined([self.periods, other.periods]).max() <= own + others)
+
     @property
     def cycles(self) -> dict[str, Ints]:
         """Each row's day of the week and its time of day, if this is a date."""
@@ -188,8 +193,9 @@ class Sample:
 
     @property
     def clocks_of_decisions(self) -> list[Column]:
-        """The clocks, less any feature such as the date of signing up, with which the effect may well vary."""
-        return [*(each for each in self.clocks if each.role is not Role.FEATURE), *self.clocks_among_features]
+        """The clocks, less any feature such as the date of signing up, and any that only groups another's days."""
+        clocks = [*(each for each in self.clocks if each.role is not Role.FEATURE), *self.clocks_among_features]
+        return [each for each in clocks if not any(each.groups_the_days_of(other) for other in clocks)]
 
     @property
     def n_actions(self) -> int:

@@ -18,7 +18,7 @@ from scipy.special import chdtrc
 from bandit_lab.compiler import jit
 from bandit_lab.core.arrays import Floats, Ints, floats, ints
 from bandit_lab.offline.batch import LoggedBatch
-from bandit_lab.stats.swings import Swing, find_swing, sum_by_day
+from bandit_lab.stats.swings import Days, Swing, sum_by_day
 
 EXTRA_COMPARISONS = 3
 """Intervals are widened as if there were so many more comparisons, by Bonferroni's rule. This is set by simulation:
@@ -52,7 +52,7 @@ class Effects(NamedTuple):
         leverages = leverages - (cells.shares @ leverages)[:, None]
         errors = (cells.sizes * leverages * (cells.residuals - self.values)).sum(axis=1)
         evidence = (cells.sizes * leverages**2).sum(axis=1)
-        return find_swing(sum_by_day(cells.days, errors), sum_by_day(cells.days, evidence), self.variance(contrast))
+        return Days.of(sum_by_day(cells.days, errors), sum_by_day(cells.days, evidence)).swing(self.variance(contrast))
 
 
 def find_periods(actions: Ints, propensities: Floats, counts: Floats, times: Floats, first: Floats, out: Ints) -> None:
@@ -98,6 +98,13 @@ class Cells(NamedTuple):
     @property
     def pooled_variances(self) -> Floats:
         return (self.shares * self.variances).sum(axis=1, keepdims=True)
+
+    @property
+    def drops_an_action(self) -> bool:
+        """Whether some action is all but dropped in the end, having had a fair share. A ramp-up goes the other way."""
+        last_shown = len(self.sizes) - 1 - (self.sizes[::-1] > 0).argmax(axis=0)
+        latest = self.propensities[last_shown, np.arange(len(last_shown))]
+        return bool(((latest < ALL_BUT_DROPPED) & (self.propensities.max(axis=0) > 5 * ALL_BUT_DROPPED)).any())
 
     def products(self, variances: Floats | float = 1.0) -> Floats:
         """Σ size · variance · (e_a − s)(e_a − s)ᵀ over the cells, where e_a marks action a and s holds the shares."""
@@ -156,7 +163,8 @@ class WithinPeriods:
             return False
         propensities = (cells := self.cells).propensities[cells.sizes > 0]
         all_but_drops = min(propensities.min(), 1 - propensities.max()) < ALL_BUT_DROPPED
-        is_a_bandit = all_but_drops and len(np.unique(propensities.round(9))) > MAX_OF_A_RAMP_UP
+        keeps_moving = len(np.unique(propensities.round(9))) > MAX_OF_A_RAMP_UP
+        is_a_bandit = (all_but_drops and keeps_moving) or cells.drops_an_action
         return bool(lacks_overlap or is_a_bandit) and not self.effects_differ()
 
     @property

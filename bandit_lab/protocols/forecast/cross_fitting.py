@@ -28,6 +28,8 @@ from bandit_lab.stats.swings import Swing, sum_by_day, swing_of_totals
 
 MAX_STRETCHES = 15
 """The period is cut into stretches of whole days, and every held-out row is scored once in each."""
+SCORES, FEWEST_STRETCHES = 6_000_000, 2
+"""A long log gets as many stretches as give about this many scores."""
 MAX_SPLITS, ROWS_OF_ALL_SPLITS = 6, 250_000
 """A short log is split into folds several times, since single runs on it differ most and cost least."""
 ROWS_READ_IN_TEACHING, ROWS_OF_A_FOLD, MAX_RUNS = 6_000_000, 5000, 200
@@ -36,8 +38,6 @@ ROWS_IN_SAMPLE = 500_000
 """The most teaching rows that the runs of one split score too."""
 ENOUGH_TO_TEACH = 100_000
 """A run takes so many teaching rows, or twice what it will read, if the other folds have that many."""
-SCORES_FOR_A_MEAN = 2_000_000
-"""Where only the period's mean gain is wanted, it is cut into as many stretches as give about this many scores."""
 
 
 class Run(NamedTuple):
@@ -60,6 +60,8 @@ class CrossFitting:
     """Its rows must be in a random order."""
     algorithm: LearnerFactory
     forecast: Forecast
+    effort: float = 1.0
+    """A factor on the budgets of scores and of rows read in teaching. Less gives a noisier gain, sooner."""
 
     def build(self, visits: int, seed: int) -> BuiltLearner:
         contexts = self.log.batch.contexts.features
@@ -96,11 +98,10 @@ class CrossFitting:
         }
 
     def mean_gain(self, seed: int) -> float:
-        """The `gain` of `record` alone, which takes far fewer scores."""
-        scores_of_a_stretch = self._n_splits * self.log.size
-        ends = np.arange(1, np.clip(SCORES_FOR_A_MEAN // scores_of_a_stretch, 2, MAX_STRETCHES) + 1)
+        """The `gain` of `record` alone."""
+        ends = np.arange(1, self._most_stretches + 1)
         total = sum(self._play(*play, ends, rows_in_sample=0).gains.sum() for play in self._plays(seed))
-        return float(self.log.scale.unit * total / scores_of_a_stretch)
+        return float(self.log.scale.unit * total / (self._n_splits * self.log.size))
 
     @property
     def uniform_value(self) -> float:
@@ -121,8 +122,8 @@ class CrossFitting:
     def stretch_ends(self) -> Ints:
         """The last day of each stretch. In a long period the early ones are shorter, as learning is fastest there."""
         days = self.forecast.days or 0
-        growing = np.ceil(days * np.linspace(0, 1, MAX_STRETCHES + 1)[1:] ** 2 - 1e-9)
-        return ints(np.arange(1, days + 1) if days <= MAX_STRETCHES else np.unique(growing))
+        growing = np.ceil(days * np.linspace(0, 1, self._most_stretches + 1)[1:] ** 2 - 1e-9)
+        return ints(np.arange(1, days + 1) if days <= self._most_stretches else np.unique(growing))
 
     @cached_property
     def n_groups(self) -> int:
@@ -164,6 +165,10 @@ class CrossFitting:
         return Teaching(rows, rng.random(len(rows)), per_pass, float(per_batch), visits, progress, waiting)
 
     @property
+    def _most_stretches(self) -> int:
+        return int(np.clip(self.effort * SCORES / (self._n_splits * self.log.size), FEWEST_STRETCHES, MAX_STRETCHES))
+
+    @property
     def _n_splits(self) -> int:
         return int(np.clip(ROWS_OF_ALL_SPLITS // self.log.size, 1, MAX_SPLITS))
 
@@ -171,7 +176,7 @@ class CrossFitting:
     def _n_folds(self) -> int:
         runs = min(ROWS_READ_IN_TEACHING / (self.forecast.visits * self._rows_per_visit), MAX_RUNS)
         most = min(self.log.size // ROWS_OF_A_FOLD, len(self._units[0]) // len(self.log.info.actions))
-        return max(min(int(runs / self._n_splits), most), FOLDS)
+        return max(min(int(self.effort * runs / self._n_splits), most), FOLDS)
 
     @property
     def _rows_in_sample(self) -> int:

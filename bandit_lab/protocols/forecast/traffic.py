@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 MULTIPLES, MULTIPLES_OF_A_LONG_PERIOD, LONG_PERIOD = (1 / 16, 1 / 4, 1, 4), (1 / 64, 1 / 16, 1 / 4, 1), 250_000
 """Beyond so many visits, four times the traffic would take longer to play than all the rest of the forecast."""
+EFFORT = 0.25
 
 
 def traffic_levels(forecast: Forecast) -> list[int]:
@@ -23,6 +24,6 @@ def gains_by_traffic(fitting: "CrossFitting", seed: int, own_gain: float) -> lis
     return [
         own_gain
         if level == fitting.forecast.visits_per_day
-        else replace(fitting, forecast=replace(fitting.forecast, visits_per_day=level)).mean_gain(seed)
+        else replace(fitting, forecast=replace(fitting.forecast, visits_per_day=level), effort=EFFORT).mean_gain(seed)
         for level in traffic_levels(fitting.forecast)
     ]

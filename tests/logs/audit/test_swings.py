@@ -73,6 +73,24 @@ def test_a_date_of_signing_up_is_not_taken_for_the_decisions(rng):
     assert interval(decide(others[["joined", "shown", "arm", "reward"]])) == interval_between_days(frame)
 
 
+def test_a_coarser_date_does_not_hide_the_days(rng):
+    frame = swinging(rng)
+    loaded = frame.assign(loaded_at=clean_logs.dates(frame.index.to_numpy() // 12_000 * 3 + 3))
+    assert interval(decide(loaded)) == interval_between_days(frame)
+
+
+def test_a_steady_decline_is_fading_and_no_swing(rng):
+    assert "fades" in log_of(swinging(rng, np.linspace(0.12, -0.04, 7), 10_000)).describe().findings.no_winner
+
+
+def test_a_bandit_that_settles_at_once_on_its_floor_still_shows_its_winner(rng):
+    day = np.arange(42_000) // 3000
+    share = np.where(day == 0, 0.5, 0.998)
+    treated = rng.random(42_000) < share
+    frame = clicks(rng, treated, 0.1 + 0.06 * treated, p=np.where(treated, share, 1 - share), day=day)
+    assert decide(frame, propensity="p").recommend == "always:B"
+
+
 @pytest.mark.parametrize("rows_by_day", [[3000] * 14, [3000] * 4, [20_000] + [1500] * 13, 16_000 / 2 ** np.arange(9)])
 def test_lucky_days_seldom_give_a_winner_however_the_traffic_is_spread(rows_by_day):
     rng, shares, wins = np.random.default_rng(0), np.divide(rows_by_day, sum(rows_by_day)), []
