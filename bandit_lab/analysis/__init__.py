@@ -12,7 +12,7 @@ from bandit_lab.analysis.plots.panels import title_of
 from bandit_lab.analysis.plots.standard import draw_survival
 from bandit_lab.analysis.results import NoTrials, SettingResults
 from bandit_lab.analysis.results.comparisons import ectr_difference, exp4p_bound, exp4p_guarantee, paired_difference
-from bandit_lab.analysis.style import algorithm_style, display_name, spare_style
+from bandit_lab.analysis.style import algorithm_style, bound_style, display_name, spare_style
 
 __all__ = [
     "Growth",
@@ -20,6 +20,7 @@ __all__ = [
     "NoTrials",
     "SettingResults",
     "algorithm_style",
+    "bound_style",
     "deep_quantile",
     "display_name",
     "draw_bakeoff",

@@ -30,8 +30,6 @@ REPORT_STYLE: Any = {
     "pdf.fonttype": 42,
 }
 PANEL_SIZE = (5.2, 3.9)  # In inches.
-BOUND_STYLE: Any = {"color": "black", "linewidth": 1, "linestyle": ":"}
-"""The line of a theorem's bound."""
 _DASH_DOT_DOT = (0, (5, 1.5, 1, 1.5, 1, 1.5))
 # The name, colour, dashes and marker of each built-in algorithm.
 _STYLES = {
@@ -208,6 +206,16 @@ def variant_style(style: dict[str, Any], place: int) -> dict[str, Any]:
     towards, share = _SHADES[(place - 1) % len(_SHADES)]
     shade = matplotlib.colors.to_hex(tuple(colour + share * (towards - colour)))
     return {"color": shade, "linestyle": dashes[(place - 1) % 4], "marker": markers[(place - 1) % 5]}
+
+
+def bound_style() -> dict[str, Any]:
+    """The thin dotted line in which a theorem's bound is drawn.
+
+    Example:
+        >>> bound_style()["linestyle"]
+        ':'
+    """
+    return {"color": "black", "linewidth": 1, "linestyle": ":"}
 
 
 def spare_style(index: int) -> dict[str, Any]:

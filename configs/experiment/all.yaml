@@ -29,5 +29,5 @@ studies:
 fitted_studies: [open_bandit, ope, reductions, missing_propensities, decisions, bakeoff, forecast_validity]
 
 # These start first, so that no core is left waiting for one of them at the end.
-slow_studies: [bakeoff, forecast_validity, upworthy, decisions, ectr, deep_tails, ectr_sensitivity, rates, reductions,
+slow_studies: [bakeoff, decisions, upworthy, forecast_validity, ectr, deep_tails, ectr_sensitivity, rates, reductions,
                structure, stress, linucb_news, regret, vc, classics]

@@ -4,8 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bandit_lab import Estimate, Report, Results, plot_regret
-from bandit_lab.analysis import Growth, algorithm_style, display_name, exp4p_guarantee, log_axes
-from bandit_lab.analysis.style import BOUND_STYLE
+from bandit_lab.analysis import Growth, algorithm_style, bound_style, display_name, exp4p_guarantee, log_axes
 from bandit_lab.ledger.conventions import deck, with_plain_names
 from bandit_lab.stats import mean, share
 
@@ -52,7 +51,7 @@ def draw_crossover(results: Results, ax: Axes) -> None:
             ax, algorithm_style(algorithm, []) | {"label": display_name(algorithm)}, before_slope=", growing as T^"
         )
     bounds = {each.facts["horizon"]: exp4p_guarantee(each) for each in results.select("crossover", algorithm="exp4p")}
-    ax.plot(list(bounds), list(bounds.values()), label="Exp4.P's bound, 6√(KT ln(N/δ))", **BOUND_STYLE)
+    ax.plot(list(bounds), list(bounds.values()), label="Exp4.P's bound, 6√(KT ln(N/δ))", **bound_style())
     log_axes(ax, found.x)
     title = f"Exploring first, then following the leader\ntwo actions (simulated), {len(found.samples)} seeds"
     ax.set(xlabel="rounds, T", ylabel="mean regret after T rounds (log scale)", title=title)

@@ -13,12 +13,12 @@ from bandit_lab.analysis import (
     NoTrials,
     SettingResults,
     algorithm_style,
+    bound_style,
     deep_quantile,
     display_name,
     exp4p_guarantee,
     plot_bad_runs,
 )
-from bandit_lab.analysis.style import BOUND_STYLE
 from bandit_lab.ledger.conventions import THIS_STUDY, deck, mark_delta, with_plain_names
 
 FRAGILITY = "Fan and Glynn 2025"
@@ -121,7 +121,7 @@ def analyse(results: Results, report: Report) -> None:
         plot_deep_tail(runs, ax)
         mark_delta(ax, exp4p)
         bound = "Exp4.P's bound at that δ, 6√(KT ln(N/δ))"
-        ax.axvline(exp4p_guarantee(exp4p), label=bound, **BOUND_STYLE)
+        ax.axvline(exp4p_guarantee(exp4p), label=bound, **bound_style())
         ax.set_title(f"The chance of a large regret, in {describe(runs)}\n{len(exp4p.trials)} searches, with 95% bands")
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2)
     table = quantile_table(results, report)

@@ -5,8 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from bandit_lab import Report, Results, plot_regret
-from bandit_lab.analysis import NoTrials, exp4p_guarantee, legend_below, log_axes, spare_style
-from bandit_lab.analysis.style import BOUND_STYLE
+from bandit_lab.analysis import NoTrials, bound_style, exp4p_guarantee, legend_below, log_axes, spare_style
 from bandit_lab.ledger.conventions import THIS_STUDY, deck, with_plain_names
 from bandit_lab.stats import Estimate, binomial_interval, share
 
@@ -67,7 +66,7 @@ def analyse(results: Results, report: Report) -> None:
     with report.figure("adversary", "Mean regret against the adaptive adversary, with 95% bands.") as (ax,):
         plot_regret(with_plain_names(results).select("adversary"), ax, "regret")
         bound = exp4p_guarantee(results.select("adversary").first)
-        ax.axhline(bound, label="Exp4.P's bound at the last round", **BOUND_STYLE)
+        ax.axhline(bound, label="Exp4.P's bound at the last round", **bound_style())
         ax.legend()
     claims(results, report)
 

@@ -6,8 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bandit_lab import Estimate, Report, Results, plot_regret
-from bandit_lab.analysis import SettingResults, exp4p_guarantee, paired_difference
-from bandit_lab.analysis.style import BOUND_STYLE
+from bandit_lab.analysis import SettingResults, bound_style, exp4p_guarantee, paired_difference
 from bandit_lab.ledger.conventions import deck, with_plain_names
 from bandit_lab.stats import mean, share
 
@@ -48,7 +47,7 @@ def analyse(results: Results, report: Report) -> None:
 
 def draw_bound(exp4p: SettingResults, ax: Axes) -> None:
     bound, horizon = exp4p_guarantee(exp4p), exp4p.facts["horizon"]
-    ax.axhline(bound, **BOUND_STYLE)
+    ax.axhline(bound, **bound_style())
     ax.annotate(f"Exp4.P's bound at T = {horizon:,}", (0, bound), (4, 4), textcoords="offset points", fontsize="small")
 
 

@@ -7,8 +7,7 @@ import pandas as pd
 from scipy.stats import ks_2samp
 
 from bandit_lab import Report, Results
-from bandit_lab.analysis import NoTrials, display_name, spare_style
-from bandit_lab.analysis.style import BOUND_STYLE
+from bandit_lab.analysis import NoTrials, bound_style, display_name, spare_style
 from bandit_lab.ledger.conventions import deck
 from bandit_lab.stats import Estimate, mean, share
 
@@ -72,7 +71,7 @@ def analyse(results: Results, report: Report) -> None:
     errors["bound"] = bernstein(errors["events"], errors["p_min"])
     sizes = errors.assign(error=errors["error"].abs()).pivot(index="seed", columns="events", values="error")
     with report.figure("progressive", f"The progressive validator's error. {about}.", size=(5.2, 3.6)) as (ax,):
-        ax.plot(errors.groupby("events")["bound"].first(), label="Bernstein's bound, δ = 0.05", **BOUND_STYLE)
+        ax.plot(errors.groupby("events")["bound"].first(), label="Bernstein's bound, δ = 0.05", **bound_style())
         ax.plot(sizes.quantile(1 - DELTA), label="95% point", **spare_style(1))
         ax.plot(sizes.mean(), label="mean", **spare_style(2))
         ax.set(

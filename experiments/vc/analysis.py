@@ -8,8 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bandit_lab import Report, Results
-from bandit_lab.analysis import NoTrials, algorithm_style, legend_below, log_axes, spare_style
-from bandit_lab.analysis.style import BOUND_STYLE
+from bandit_lab.analysis import NoTrials, algorithm_style, bound_style, legend_below, log_axes, spare_style
 from bandit_lab.ledger.conventions import deck, grows_no_faster, growth_in
 from bandit_lab.stats import Estimate, exponent, mean, share
 
@@ -61,7 +60,7 @@ def analyse(results: Results, report: Report) -> None:
 def draw_against_horizon(ax: Axes, rows: pd.DataFrame, family: str) -> None:
     growth_in(rows, "rounds", "regret").draw(ax, algorithm_style("ve", []) | {"label": "VE"})
     bounds = rows.groupby("rounds")["bound"].first()
-    ax.plot(bounds, label=f"its bound: {exponent(bounds.index, bounds):.2f}", **BOUND_STYLE)
+    ax.plot(bounds, label=f"its bound: {exponent(bounds.index, bounds):.2f}", **bound_style())
     ax.plot(bounds.index, bounds.index, color="0.6", linewidth=1, label="T, the most possible")
     log_axes(ax, bounds.index)
     ax.set(xlabel="T", ylabel="regret to the class", title=f"{family} (simulated), {rows['seed'].nunique()} seeds")
