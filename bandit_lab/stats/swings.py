@@ -56,7 +56,7 @@ class Days(NamedTuple):
     def of(cls, errors: Floats, evidence: Floats) -> Self:
         """For each day, `errors` has h times its departure, and `evidence` a number in proportion to h."""
         total = float(evidence.sum())
-        numbers = np.flatnonzero(evidence > NEGLIGIBLE_DAY * total / max(np.count_nonzero(evidence), 1))
+        numbers = np.flatnonzero(evidence > NEGLIGIBLE_DAY * total / (int(np.count_nonzero(evidence)) or 1))
         return cls(numbers, evidence[numbers] / total, errors[numbers] * total / evidence[numbers])
 
     def spread(self, variance: float, *trends: Floats) -> Swing:
