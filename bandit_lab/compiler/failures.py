@@ -13,7 +13,7 @@ from bandit_lab.errors import READ_ONLY_ADVICE
 LACKING_ADVICE = "For lanes, write that line with what docs/extending.md lists under Lanes"
 _BRANCH_ADVICE = "For lanes, choose with `np.where(condition, a, b)`, `min`, `max` or `np.argmax`"
 _ADVICE = "Write it with numbers, arrays and what numba supports, or remove @compiled to run it as plain Python."
-_MARK = re.compile(r"Fault: (?P<cause>.*) At: (?P<place>.*)")
+_MARK = re.compile(r"Fault: (?P<cause>.*) At: (?P<place>[^\n\x1b]*)")  # With colorama, numba adds colours.
 _WRITES_READ_ONLY = re.compile(r"setitem\(readonly|modify readonly|output that is read-only")
 _WRONG_ARGUMENTS = re.compile(r"(?:too many positional|missing a required|got an unexpected keyword) argument.*")
 _PLAIN_WORDS = {

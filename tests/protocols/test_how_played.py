@@ -6,6 +6,7 @@ from support.marks import needs_compiler
 from support.users_learners import NEWS, Uniform
 
 from bandit_lab import BanditError, BanditWarning, compare, compiled, compose, run
+from bandit_lab.compiler.failures import why_not_in_lanes
 
 pytestmark = [pytest.mark.usefixtures("in_tmp"), needs_compiler]
 
@@ -44,6 +45,11 @@ def said(capsys, learner, world="bernoulli", **keys):
     compare(world, {"mine": learner, "ucb1": "ucb1"}, **{"horizon": 20_000, "seeds": 12, "n_jobs": 1} | keys)
     (line,) = capsys.readouterr().err.splitlines()
     return line
+
+
+def test_numbas_colours_stay_out_of_the_reason():
+    report = "\x1b[1mbool(lanes)\nFault: a branch At: mine.py, line 3: if x:\x1b[0m\n"
+    assert "(mine.py, line 3: if x:). For lanes" in why_not_in_lanes(TypeError(report))
 
 
 def test_each_compiled_way_is_named(capsys):
