@@ -14,6 +14,7 @@ from bandit_lab.config.presets import as_component
 from bandit_lab.config.sections import Forecast
 from bandit_lab.protocols.factory import learner_factory
 from bandit_lab.protocols.forecast import cross_fitting
+from bandit_lab.protocols.forecast.ab_test import with_ab_test
 from bandit_lab.protocols.forecast.intervals import Gain, mean_of_lists
 from bandit_lab.protocols.forecast.trial import ForecastTrial
 
@@ -79,6 +80,15 @@ def test_the_ab_test_compares_actions_within_their_pools():
     assert said.startswith("Run an A/B test") and "among the `features`" in said
     told = forecast(log_of(frame, pool="pool", features=["pool"]), ["linucb"]).forecast()
     assert told["extra_reward"].iloc[0] > 0.1 * 1500
+
+
+def test_the_ab_test_ranks_two_actions_that_are_never_on_offer_together():
+    at = np.arange(120)
+    frame = pd.DataFrame({"arm": np.take(list("ABAC"), at % 4), "pool": np.where(at % 4 < 2, "A|B", "A|C")})
+    log = log_of(frame.assign(y=np.take([0.6, 0.8, 0.3, 0.1], at % 4)), pool="pool", propensity="uniform")
+    test = with_ab_test({}, Forecast(40, 2))["test_then_ship"]
+    # After one day it gives B over A and A over C, each of which gains 0.1.
+    assert gain_of(log, test, 40, 2).value == pytest.approx(0.05, abs=0.01)
 
 
 def test_the_advice_to_run_an_ab_test_gives_the_tests_own_gain():
