@@ -171,12 +171,6 @@ class Workspace(NamedTuple):
     def check_distribution(self, actions: Ints, p: Floats) -> None:
         check_distribution(actions, p)
 
-    def probability(self, actions: Ints, p: Floats, action: int) -> float:
-        """p[action], once `p` is checked. A built-in learner can only fail by overflow, which shows in that entry."""
-        if not (self.serves_built_in and 0 <= p[action] <= 1):
-            check_distribution(actions, p)
-        return p[action]
-
     def draw(self, actions: Ints, p: Floats, uniform: float) -> int:
         return draw(actions, p, uniform)
 
@@ -197,10 +191,6 @@ class PythonWorkspace:
         actions = read_only(ints([0, 0]))
         self.check_distribution = bound(check_distribution, actions, self.p)
         self.draw = bound(draw, actions, self.p, 0.0)
-
-    def probability(self, actions: Ints, p: Floats, action: int) -> float:
-        self.check_distribution(actions, p)
-        return p[action]
 
     def clear(self, actions: Ints) -> None:
         """Plain Python writes only to copies."""

@@ -17,6 +17,7 @@ LN_2_HEAD, LN_2_TAIL = float.fromhex("0x1.62e42feep-1"), float.fromhex("0x1.a39e
 ROUNDER = 1.5 * 2.0**52
 # A subnormal number times 2⁵⁴ is normal, as `split_exponent` needs.
 SMALLEST_NORMAL, SUBNORMAL_SHIFT = 2.0**-1022, 54.0
+SMALL_EXPONENT = 1 / 128
 
 
 def exp(x: float) -> float:
@@ -24,7 +25,7 @@ def exp(x: float) -> float:
 
     Most steps of exponential weights are small, and for |x| ≤ 1/128 the Taylor series needs no term beyond x⁶.
     """
-    series, is_large = _exp_of_small(x), abs(x) > 1 / 128
+    series, is_large = _exp_of_small(x), abs(x) > SMALL_EXPONENT
     return where(is_large, _exp_of_any(x), series) if any_seed(is_large) else series
 
 
@@ -32,7 +33,7 @@ def exp_in_place(values: np.ndarray) -> None:
     """values ← exp(values), to the same bits. Without `exp`'s branch, several entries are computed at once."""
     for j in range(len(values)):
         x = values[j]
-        values[j] = where(abs(x) > 1 / 128, _exp_of_any(x), _exp_of_small(x))
+        values[j] = where(abs(x) > SMALL_EXPONENT, _exp_of_any(x), _exp_of_small(x))
 
 
 def _exp_of_small(x: float) -> float:

@@ -11,6 +11,7 @@ False alarms: about 0.8% at most for each clock, by a union bound over the rival
 
 import itertools
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -90,10 +91,15 @@ class _Duel:
             terms, divisor = floats(np.bincount(self.units, lead.influences)), self.freedom
         return max(float(terms @ terms) * len(terms) / divisor, float(lead.least_variances.sum()), 1e-300)
 
-    def daily_spread(self, is_early: np.ndarray) -> Swing:
-        """How the days' leads vary around a step and a slope, either of which may be the fading."""
+    @cached_property
+    def _whole_lead(self) -> _Lead:
         whole = self.lead(np.ones(len(self.rows), bool))
         assert whole
+        return whole
+
+    def daily_spread(self, is_early: np.ndarray) -> Swing:
+        """How the days' leads vary around a step and a slope, either of which may be the fading."""
+        whole = self._whole_lead
         evidence, early = (sum_by_day(self.days, whole.least_variances * each) for each in (1, is_early))
         days = Days.of(sum_by_day(self.days, whole.influences), evidence)
         step = early[days.numbers] / evidence[days.numbers]

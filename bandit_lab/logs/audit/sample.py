@@ -191,7 +191,7 @@ class Sample:
         """The features that are the decision's own date."""
         return [each for each in self.with_role(Role.FEATURE) if each.is_clock and each.dates_the_decisions]
 
-    @property
+    @cached_property
     def clocks_of_decisions(self) -> list[Column]:
         """The clocks, less any feature such as the date of signing up, and any that only groups another's days."""
         clocks = [*(each for each in self.clocks if each.role is not Role.FEATURE), *self.clocks_among_features]

@@ -60,12 +60,14 @@ def replay_block(learner: Any, block: ReplayedBlock, workspace: Workspace, t: in
         if block.in_bucket[DEPLOYMENT, i]:
             round, p = rounds.at(i, t, no_rewards, keepable(space.memo), rng), keepable(space.p)
             learner.greedy(round, p)
-            block.probabilities[DEPLOYMENT, i] = space.probability(round.actions, p, logged_action)
+            space.check_distribution(round.actions, p)
+            block.probabilities[DEPLOYMENT, i] = p[logged_action]
             space.clear(round.actions)
         if block.in_bucket[LEARNING, i]:
             round, p = rounds.at(i, t, no_rewards, keepable(space.memo), rng), keepable(space.p)
             learner.predict(round, p)
-            block.probabilities[LEARNING, i] = space.probability(round.actions, p, logged_action)
+            space.check_distribution(round.actions, p)
+            block.probabilities[LEARNING, i] = p[logged_action]
             if block.keeps_all:
                 p = keepable(p)
                 impute_logging_policy(round.actions, logged_action, block.propensities[i], p)
